@@ -1,0 +1,51 @@
+"""The error for bad input, the stated limits, and checks of single values."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+MAX_COINS = 20
+MAX_TOSSES = 10**9  # in one round
+MAX_ROUNDS = 10**12  # counts included
+MAX_TOTAL_TOSSES = 10**13  # here rounding moves a log likelihood by about 0.01
+MAX_PATTERNS = 2_000_000
+MAX_ROWS = 100_000_000
+MAX_STEPS = 100_000
+PRIOR_RANGE = (1e-3, 1e9)
+
+
+class InputError(ValueError):
+    """The data or the options cannot be used; the message says why."""
+
+
+def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InputError(f"{name} is {value!r}; expected a whole number.")
+    if not lowest <= int(value) <= highest:
+        raise InputError(f"{name} is {int(value):,}; the limits are {lowest:,} and {highest:,}.")
+    return int(value)
+
+
+def number(name: str, value: object, lowest: float, highest: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
+        raise InputError(f"{name} is {value!r}; expected a number.")
+    if not lowest <= float(value) <= highest:
+        raise InputError(f"{name} is {float(value):g}; expected {lowest:g} to {highest:g}.")
+    return float(value)
+
+
+def interval_level(level: object) -> float:
+    return number("level", level, 0.01, 0.9999)
+
+
+def listing(names: Iterable[object], most: int = 20) -> str:
+    """Join names with commas for a message, cutting a long list short."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 round" or "2,000 rounds"."""
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"

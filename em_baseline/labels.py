@@ -1,0 +1,71 @@
+"""Columns of names, held as small integer codes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from em_baseline.arrays import Codes
+from em_baseline.checks import MAX_COINS, InputError, listing
+from em_baseline.patterns import UNKNOWN
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """For each row an index into `names`, or UNKNOWN."""
+
+    codes: Codes
+    names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return self.codes.size
+
+    def tidied(self) -> "Coded":
+        """Return the same column with only the names in use, sorted as text."""
+        used = np.flatnonzero(np.bincount(self.codes + 1)[1:])
+        order = sorted(used, key=self.names.__getitem__)
+        recode = np.full(len(self.names) + 1, UNKNOWN, dtype=np.int32)
+        recode[order] = np.arange(len(order))
+        return Coded(recode[self.codes], tuple(self.names[index] for index in order))
+
+
+def encode(name: str, values: Iterable[object] | Coded) -> Coded:
+    """Code a column of names. None, NaN and blank text are unknown."""
+    if isinstance(values, Coded):
+        return values
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"{name} is {values!r}; expected one value for each round.")
+    seen = {"": UNKNOWN}
+    codes = [seen.setdefault(_as_text(value), len(seen) - 1) for value in values]
+    return Coded(np.array(codes, dtype=np.int32), tuple(seen)[1:])
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))  # a column of integers turns to floats when it has gaps
+    return "" if str(value) in ("None", "nan", "<NA>") else str(value)
+
+
+def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
+    """Return two names that differ only by case or spaces, if there are any."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault("".join(name.casefold().split()), name)
+        if first != name:
+            return first, name
+    return None
+
+
+def check_coin_names(names: tuple[str, ...]) -> None:
+    if len(names) > MAX_COINS:
+        raise InputError(
+            f"The labels name {len(names):,} coins ({listing(names, 5)}); the limit is "
+            f"{MAX_COINS}. If they only say which rounds share a coin, use --same-coin."
+        )
+    if pair := lookalikes(names):
+        raise InputError(
+            f"The labels {pair[0]!r} and {pair[1]!r} differ only by case or spaces; "
+            "spell them alike if they are one coin, or rename one."
+        )
