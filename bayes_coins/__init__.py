@@ -1,0 +1,6 @@
+"""Which coin made each round? EM beside a Bayesian posterior, for mixtures of binomials."""
+
+import lazy_loader
+
+# The public names stand in __init__.pyi. Each loads on first use, so nothing waits for PyMC.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,78 @@
+"""Mixtures of Student t's that imitate the posterior: from its optima, or fitted to its draws."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayes_coins.engines.base import Modes
+from bayes_coins.engines.kernel import DEGREES_OF_FREEDOM, Proposal
+from em_baseline.arrays import Floats, evenly_spaced
+from em_baseline.likelihood import normalise
+
+_KEPT_FOR_MODES = 0.1  # so that a mode that the draws missed can still be reached
+_KEPT_FOR_TAILS, _WIDER = 0.1, 2.5
+_MOST_DRAWS_FITTED = 3000
+_MOST_PARTS = 12
+_FITTING_STEPS = 12
+
+
+def at_modes(modes: Modes) -> Proposal:
+    """Put a t at each mode, and a wider one over it so that a chain cannot stick in a tail."""
+    shares = _mode_shares(modes)
+    return _proposal(
+        np.vstack([modes.centre] * 2),
+        np.vstack([modes.covariance, _WIDER**2 * modes.covariance]),
+        np.append((1 - _KEPT_FOR_TAILS) * shares, _KEPT_FOR_TAILS * shares),
+    )
+
+
+def fitted_to(draws: Floats, modes: Modes, rng: np.random.Generator) -> Proposal:
+    """Fit a Gaussian mixture to draws (draw, free) by EM, and give its parts heavy tails."""
+    draws = draws[evenly_spaced(len(draws), _MOST_DRAWS_FITTED)]
+    n_draws, n_free = draws.shape
+    n_parts = int(np.clip(n_draws // (25 * n_free), 1, _MOST_PARTS))
+    standard = (draws - draws.mean(axis=0)) / (draws.std(axis=0) + 1e-300)
+    seeds = standard[rng.choice(n_draws, n_parts, replace=False)]
+    nearest = ((standard - seeds[:, None]) ** 2).sum(axis=2).argmin(axis=0)
+    belonging = (nearest == np.arange(n_parts)[:, None]).astype(float)
+    # A part with few draws leans on the tightest shape known, and so never collapses.
+    floor = modes.covariance[0]
+    for _ in range(_FITTING_STEPS):
+        belonging = belonging[belonging.sum(axis=1) >= 1]
+        size = belonging.sum(axis=1)
+        centre = belonging @ draws / size[:, None]
+        offset = draws.T - centre[:, :, None]
+        scatter = (offset * belonging[:, None]) @ offset.transpose(0, 2, 1)
+        covariance = (scatter + floor) / (size[:, None, None] + 1)
+        inverse_root = np.linalg.inv(np.linalg.cholesky(covariance))
+        log_share = np.log(size) + _log_determinant(inverse_root)
+        belonging = log_share[:, None] - ((inverse_root @ offset) ** 2).sum(axis=1) / 2
+        normalise(belonging)
+    return _proposal(
+        np.vstack([centre, modes.centre]),
+        np.vstack([0.9 * covariance, modes.covariance]),
+        np.append((1 - _KEPT_FOR_MODES) * size / n_draws, _KEPT_FOR_MODES * _mode_shares(modes)),
+    )
+
+
+def _mode_shares(modes: Modes) -> Floats:
+    # Laplace's masses are rough, and too small a share would hold a chain in its mode.
+    shares = modes.mass + 0.1 * modes.mass**0.25
+    return np.asarray(shares / shares.sum())
+
+
+def _proposal(centre: Floats, scale: Floats, shares: Floats) -> Proposal:
+    n_free = centre.shape[1]
+    root = np.linalg.cholesky(scale)
+    inverse_root = np.linalg.inv(root)
+    constant = (
+        gammaln((DEGREES_OF_FREEDOM + n_free) / 2)
+        - gammaln(DEGREES_OF_FREEDOM / 2)
+        - n_free / 2 * np.log(DEGREES_OF_FREEDOM * np.pi)
+    )
+    shares = shares / shares.sum()
+    log_scale = np.log(shares) + _log_determinant(inverse_root) + constant
+    return Proposal(np.ascontiguousarray(centre), root, inverse_root, log_scale, np.cumsum(shares))
+
+
+def _log_determinant(triangular: Floats) -> Floats:
+    return np.asarray(np.log(np.diagonal(triangular, axis1=1, axis2=2)).sum(axis=1))

@@ -1,0 +1,105 @@
+"""The evidence of a model: its likelihood, averaged over the prior."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import expit, logsumexp, softmax
+from scipy.stats import multivariate_t
+
+from bayes_coins import progress
+from bayes_coins.engines import gibbs, proposal
+from bayes_coins.engines.base import Draws, Request, Target, to_free
+from bayes_coins.engines.exact import log_normaliser
+from bayes_coins.engines.kernel import weigh
+from em_baseline.arrays import Floats
+from em_baseline.beta_binomial import BetaBinomial, log_flat_prior
+
+GOOD_ERROR = 0.03
+_MORE_DRAWS = ((2000, 0), (6000, 1), (16000, 2))  # draws in each of four chains, and effort
+_FEWEST_DRAWS = 2000
+_IMPORTANCE_DRAWS = (1000, 1000, 1000, 8000, 32_000, 128_000)
+_ADAPTING_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Evidence:
+    log_evidence: float
+    error: float  # Monte Carlo standard error
+
+
+def mixture_evidence(target: Target, draws: Draws, seed: int) -> Evidence:
+    """Estimate by bridge sampling from named draws, adding more until the error is small."""
+    if draws.log_evidence is not None:
+        return Evidence(draws.log_evidence, 0.0)
+    rng = np.random.default_rng([seed, 2000])
+    found = Evidence(math.nan, math.inf)
+    if draws.theta[..., 0].size >= _FEWEST_DRAWS:
+        found = _bridge(target, draws, rng)
+    for n_draws, effort in _MORE_DRAWS:
+        if found.error < GOOD_ERROR:
+            break
+        found = _bridge(target, gibbs.draw(target, Request(n_draws, 4, seed, effort)), rng)
+    return found
+
+
+def _bridge(target: Target, draws: Draws, rng: np.random.Generator) -> Evidence:
+    """Meng and Wong's optimal bridge to a mixture of t's that is fitted to half of the draws."""
+    progress.say("Estimating the evidence")
+    coins = target.coins
+    free = to_free(draws.theta, draws.weights, coins) if draws.free is None else draws.free
+    half = free.shape[1] // 2
+    fitted = proposal.fitted_to(free[:, :half].reshape(-1, coins.n_free), target.modes, rng)
+    held_out = free[:, half:].reshape(-1, coins.n_free)
+    density = gibbs.density_of(target)
+    at_posterior = weigh(rng, density, fitted, np.ascontiguousarray(held_out), False)
+    at_proposal = weigh(rng, density, fitted, np.empty(held_out.shape), True)
+    estimate = float(np.median(at_posterior))
+    for _ in range(200):
+        towards, back = expit(at_proposal - estimate), expit(estimate - at_posterior)
+        estimate += (change := math.log(towards.mean() / back.mean()))
+        if abs(change) < 1e-6:
+            break
+    ess = float(array_stats.ess(back.reshape(len(free), -1), method="mean"))
+    variance = towards.var() / towards.mean() ** 2 / towards.size
+    variance += back.var() / back.mean() ** 2 / min(ess, back.size)
+    # The draws are sorted, so they cover one of the orders that the prior spreads over.
+    orders = sum(math.lgamma(s.size + 1) for s in coins.exchangeable if coins.free_theta[s[0]])
+    scale = target.objective.constant - float(log_normaliser(coins.prior_counts, coins))
+    return Evidence(estimate + orders + scale, math.sqrt(variance))
+
+
+def beta_binomial_posterior(
+    model: BetaBinomial, n_draws: int, seed: int
+) -> tuple[Floats, Evidence]:
+    """Return draws of logit mean and logit correlation, and the evidence, by importance sampling."""
+    rng = np.random.default_rng([seed, 3000])
+
+    def log_density(points: Floats) -> Floats:
+        return model.total(points) + log_flat_prior(points)
+
+    centre = model.peak(flat_prior=True)
+    # The first scale is the distance, along each axis, at which the density has fallen by a half.
+    distances = np.geomspace(1e-8, 10, 60)
+    falls = [
+        log_density(centre[None]) - log_density(centre + np.outer(distances, axis))
+        for axis in np.eye(2)
+    ]
+    scale = np.diag([distances[np.argmin(np.abs(fall - 0.5))] ** 2 for fall in falls])
+    for turn, size in enumerate(_IMPORTANCE_DRAWS):
+        # Drawn in standard units, since the two scales can be too far apart for SciPy.
+        root, standard = np.linalg.cholesky(scale), multivariate_t(np.zeros(2), df=4, seed=rng)
+        noise = standard.rvs(size)
+        points = centre + noise @ root.T
+        log_weights = log_density(points) - standard.logpdf(noise) + np.log(np.diag(root)).sum()
+        weights = softmax(log_weights)
+        error = math.sqrt(max(0.0, weights @ weights - 1 / size))
+        if turn >= _ADAPTING_ROUNDS and error < GOOD_ERROR:
+            break
+        centre, scale = (
+            weights @ points,
+            0.9 * np.cov(points.T, aweights=weights, ddof=0) + 0.1 * scale,
+        )
+    evidence = Evidence(float(logsumexp(log_weights)) - math.log(size), error)
+    return points[rng.choice(size, n_draws, p=weights)], evidence
