@@ -1,0 +1,86 @@
+"""Tables whose columns already have names and types: DataFrames and Parquet files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from bayes_coins import progress
+from bayes_coins.tables.header import COUNT_ROLES, Layout, Wanted
+from bayes_coins.tables.sheet import Batch, Sheet
+from em_baseline.checks import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_IN_A_BATCH = 500_000
+
+
+def parquet_sheet(path: Path, wanted: Wanted) -> Sheet:
+    def damaged(error: Exception) -> InputError:
+        return InputError(f"{path} cannot be read as Parquet: {error}")
+
+    def parts() -> Iterator[Sequence[pa.Array]]:
+        try:
+            yield from (batch.columns for batch in file.iter_batches(_ROWS_IN_A_BATCH))
+        except (pa.ArrowException, OSError) as error:
+            raise damaged(error) from None
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.OSFile(str(path)))
+    except pa.ArrowException as error:
+        raise damaged(error) from None
+    return _sheet(wanted.layout(file.schema_arrow.names), parts(), file.metadata.num_rows)
+
+
+def frame_sheet(frame: "pd.DataFrame", wanted: Wanted) -> Sheet:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    parts = (
+        [_from_pandas(column) for _, column in frame.iloc[first : first + _ROWS_IN_A_BATCH].items()]
+        for first in range(0, len(frame), _ROWS_IN_A_BATCH)
+    )
+    return _sheet(wanted.layout([str(name) for name in frame.columns]), parts, len(frame))
+
+
+def _from_pandas(column: "pd.Series") -> pa.Array:
+    try:
+        return pa.chunked_array(pa.array(column, from_pandas=True)).combine_chunks()
+    except (pa.ArrowException, TypeError, OverflowError):  # cells of mixed types
+        return pa.array([str(cell) for cell in column], mask=column.isna().to_numpy())
+
+
+def _sheet(layout: Layout, parts: Iterable[Sequence[pa.Array]], n_rows: int) -> Sheet:
+    numeric: set[int] = set()
+    counts = [column for role in COUNT_ROLES for column in layout.roles.get(role, ())]
+
+    def batches() -> Iterator[Batch]:
+        done = 0
+        for columns in parts:
+            progress.say("Reading", done / max(1, n_rows))
+            for index, column in enumerate(columns):
+                if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+                    numeric.add(index)
+            lines = np.arange(done + 1, done + 1 + len(columns[0]), dtype=np.int32)
+            yield Batch([_text(c, index in counts) for index, c in enumerate(columns)], lines)
+            done += lines.size
+
+    return Sheet(layout, batches(), keeps_empty_rows=True, numeric=numeric)
+
+
+def _text(column: pa.Array, is_count: bool) -> pa.Array:
+    if is_count and pa.types.is_boolean(column.type):
+        column = column.cast(pa.int8())
+    if pa.types.is_decimal(column.type) and is_count:
+        column = column.cast(pa.float64())
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:  # lists, structures and raw bytes
+        text = pa.array([None if c is None else str(c) for c in column.to_pylist()], pa.string())
+    return text.fill_null("")
