@@ -1,0 +1,80 @@
+"""From options as text to the values that the library takes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bayes_coins.cli.options import MixtureOptions
+from em_baseline.checks import InputError
+from em_baseline.mixture import Mixture
+
+
+def numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} is {text!r}; expected numbers, as in 0.6,0.4.") from None
+
+
+def per_coin(option: str, texts: Sequence[str] | None, *, pairs: bool = False) -> Any:
+    """Read "0.6,0.4", "A=0.6,B=0.4", or the option given once for each name."""
+    if not texts:
+        return None
+    if not any("=" in text for text in texts):
+        if len(texts) > 1 and not pairs:
+            raise InputError(
+                f"{option} is given twice; give one list, or NAME=value for each coin."
+            )
+        lists = [numbers(option, text) for text in texts]
+        return lists if len(lists) > 1 else lists[0]
+    named: dict[str, Any] = {}
+    for text in texts:
+        for name, values in _named_values(option, text, 2 if pairs else 1):
+            if name in named:
+                raise InputError(f"{option} names {name!r} twice.")
+            named[name] = values if pairs else values[0]
+    return named
+
+
+def _named_values(option: str, text: str, n_values: int) -> list[tuple[str, list[float]]]:
+    """A name runs up to an equals sign that is followed by numbers, so it may hold commas."""
+    number = r"\s*[-+]?[.\d][-+.\deE]*\s*"
+    item = rf"(.+?)=({','.join([number] * n_values)})(?:,(?=.*=)|$)"
+    found = list(re.finditer(item, text))
+    if "".join(match[0] for match in found) != text:
+        example = "A=2,8" if n_values > 1 else "B=0.5"
+        raise InputError(
+            f"{option} is {text!r}; expected a coin's name and value, as in {example}."
+        )
+    return [(match[1].strip(), numbers(option, match[2])) for match in found]
+
+
+def weights_of(texts: Sequence[str] | None, default: str) -> Any:
+    if texts and len(texts) == 1 and texts[0].isalpha():
+        return texts[0].lower()
+    return per_coin("--weights", texts) or default
+
+
+def mixture_of(options: MixtureOptions) -> Mixture:
+    concentration = per_coin("--weight-prior", options.weight_prior) or [1]
+    for_all = isinstance(concentration, list) and len(concentration) == 1
+    return Mixture(
+        options.coins,
+        weights_of(options.weights, "estimate"),
+        per_coin("--fix", options.fix),
+        per_coin("--prior", options.prior, pairs=True) or (1, 1),
+        concentration[0] if for_all else concentration,
+    )
+
+
+def whole_numbers(option: str, text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} is {text!r}; expected whole numbers.") from None
+
+
+def tosses_of(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"\s*(\d{1,18})(?:\s*(?:-|:|\.\.)\s*(\d{1,18}))?\s*", text)):
+        raise InputError(f"--tosses is {text!r}; expected a number, or a range such as 20-200.")
+    return int(found[1]), int(found[2] or found[1])

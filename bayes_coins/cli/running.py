@@ -1,0 +1,125 @@
+"""What the commands do once their options are known."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from rich.console import Console
+
+from bayes_coins import progress
+from bayes_coins.cli import parsing
+from bayes_coins.cli.options import (
+    InputOptions,
+    MixtureOptions,
+    OutputOptions,
+    SamplingOptions,
+    WorkerOptions,
+)
+from bayes_coins.cli.terminal import show_progress, tell
+from bayes_coins.files import check_outputs
+from bayes_coins.reports.document import Document
+from bayes_coins.reports.formats import terminal
+from bayes_coins.reports.output import ENDINGS, document_of, save
+from bayes_coins.results.base import Result
+from bayes_coins.settings import Sampling
+from bayes_coins.tables.options import ReadOptions
+from bayes_coins.tables.reading import read_table
+from bayes_coins.workflows.comparing import Job, run_job
+from em_baseline.checks import InputError
+from em_baseline.simulation import chosen_seed
+
+NOT_CONVERGED = 3
+
+
+def check_out(
+    output: OutputOptions, inputs: Iterable[str | Path] = (), endings: Sequence[str] = ENDINGS
+) -> None:
+    # Descriptor 0 catches an output that is also what standard input is redirected from.
+    check_outputs(output.out or [], endings, [0 if path == "-" else Path(path) for path in inputs])
+
+
+def sampling_of(options: SamplingOptions) -> Sampling:
+    return Sampling(options.engine, options.draws, options.chains, chosen_seed(options.seed))
+
+
+def fit_file(
+    method: str,
+    file: str,
+    columns: InputOptions,
+    mixture: MixtureOptions,
+    sampling: SamplingOptions,
+    workers: WorkerOptions,
+    output: OutputOptions,
+    *,
+    max_coins: int | None = None,
+    show_steps: bool = False,
+) -> None:
+    check_out(output, [file])
+    start = parsing.per_coin("--start", mixture.start)
+    job = Job(
+        method,
+        parsing.mixture_of(mixture),
+        sampling_of(sampling),
+        sampling.level,
+        start,
+        mixture.steps,
+    )
+    if method == "choose":
+        job.check_open_to_choice(max_coins)
+    if show_steps and columns.by:
+        raise InputError("--show-steps is for one fit, and cannot go with --by.")
+    with show_progress():
+        result = _fitted(file, ReadOptions(**asdict(columns)), job, workers, max_coins)
+    deliver(result, output, show_steps=show_steps)
+
+
+def _fitted(
+    file: str, options: ReadOptions, job: Job, workers: WorkerOptions, max_coins: int | None
+) -> Result:
+    table = read_table(file, options)
+    if table.groups is None and job.method != "choose":
+        if workers.scheduler:
+            raise InputError("--scheduler spreads many fits, and there is only one; add --by.")
+        return run_job(table.rounds(), job)
+    from bayes_coins.workflows.parallel import Workers
+
+    if table.groups is not None:
+        from bayes_coins.workflows.grouping import run_groups
+
+        return run_groups(table, job, max_coins, Workers(**asdict(workers)))
+    from bayes_coins.workflows.choosing import run_choice
+
+    return run_choice(table.rounds(), job, max_coins, Workers(**asdict(workers)))
+
+
+def deliver(
+    result: Result,
+    output: OutputOptions,
+    document: Document | None = None,
+    *,
+    show_steps: bool = False,
+) -> None:
+    """Write the files, print the result, and exit with the status that it deserves."""
+    unwritten = []
+    with show_progress():
+        progress.say("Preparing the report")
+        document = document or document_of(result, show_steps=show_steps)
+        # The whole result goes first, since all the others can be made again from it.
+        for path in sorted(output.out or [], key=lambda path: path.suffix.lower() != ".nc"):
+            try:
+                save(result, path, document)
+            except OSError as error:
+                unwritten.append(f"Cannot write {path}: {error.strerror}.")
+    if output.json:
+        print(result.to_json())  # noqa: T201
+    else:
+        terminal.show(document, Console())
+    sys.stdout.flush()
+    if unwritten:
+        raise InputError(" ".join(unwritten))
+    for path in output.out or []:
+        tell(f"Wrote {path}")
+    if result.trouble:
+        tell(result.trouble)
+        sys.exit(NOT_CONVERGED)

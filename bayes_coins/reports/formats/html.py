@@ -1,0 +1,106 @@
+"""Documents as one HTML file that needs no network."""
+
+import base64
+import html
+import io
+import warnings
+from collections.abc import Sequence
+from importlib.resources import files
+
+import matplotlib as mpl
+
+from bayes_coins import progress
+from bayes_coins.reports.document import (
+    Block,
+    Command,
+    Document,
+    Heading,
+    Paragraph,
+    Picture,
+    Points,
+    Table,
+    visible,
+)
+from bayes_coins.reports.figures import gallery
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def as_page(document: Document) -> str:
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        f"<title>{_escaped(document.title)}</title>\n{_style()}\n</head>\n"
+        f"<body>\n<main>\n{_article(document)}\n</main>\n</body>\n</html>\n"
+    )
+
+
+def as_fragment(document: Document) -> str:
+    return f"{_style()}\n{_article(document)}"
+
+
+def _style() -> str:
+    return f"<style>\n{files(__package__).joinpath('report.css').read_text('utf-8')}</style>"
+
+
+def _article(document: Document) -> str:
+    blocks = "\n".join(map(_block, document.blocks))
+    # The other classes stop a notebook from reading a user's dollar signs as mathematics.
+    return (
+        '<article class="bayes-coins tex2jax_ignore mathjax_ignore">\n'
+        f"<h1>{_escaped(document.title)}</h1>\n{blocks}\n</article>"
+    )
+
+
+def _escaped(text: str) -> str:
+    return html.escape(visible(text))
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"<h2>{_escaped(text)}</h2>"
+        case Paragraph(text, aside):
+            return f"<p{' class="aside"' * aside}>{_escaped(text)}</p>"
+        case Points(items):
+            points = (
+                f"<li><b>{_escaped(title)}.</b> {_escaped(text)}</li>" for title, text in items
+            )
+            return f"<ul>{''.join(points)}</ul>"
+        case Table(header, rows, n_names):
+            body = "\n".join(_row("td", row, n_names) for row in rows)
+            return (
+                f'<div class="scroll" tabindex="0"><table><thead>{_row("th", header, n_names)}'
+                f"</thead>\n<tbody>{body}</tbody></table></div>"
+            )
+        case Command(text):
+            return f"<pre>{_escaped(text)}</pre>"
+        case Picture():
+            return (
+                f'<figure><img alt="{_escaped(block.alternative)}" '
+                f'src="data:image/svg+xml;base64,{_drawn(block)}">'
+                f"<figcaption>{_escaped(block.caption)}</figcaption></figure>"
+            )
+
+
+def _row(tag: str, cells: Sequence[str], n_names: int) -> str:
+    parts = (
+        f"<{tag}{' class="name"' * (column < n_names)}>{_escaped(cell)}</{tag}>"
+        for column, cell in enumerate(cells)
+    )
+    return f"<tr>{''.join(parts)}</tr>"
+
+
+def _drawn(picture: Picture) -> str:
+    """Draw as SVG with real text, so that the browser's fonts cover names in any script."""
+    progress.say("Drawing the figures")
+    svg = io.BytesIO()
+    with (
+        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "bayes-coins"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = getattr(gallery, picture.figure)(picture.result)
+        figure.savefig(svg, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
+    return base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,75 @@
+"""From a result to its document, and from there to the screen or a file."""
+
+import io
+from pathlib import Path
+
+from rich.console import Console
+
+from bayes_coins.files import FilePath, check_outputs, written_whole
+from bayes_coins.reports.document import Document
+from bayes_coins.reports.formats import terminal
+from bayes_coins.reports.formats.markdown import as_markdown
+from bayes_coins.reports.pages.choice import choice_page
+from bayes_coins.reports.pages.comparison import comparison_page
+from bayes_coins.reports.pages.groups import groups_page
+from bayes_coins.reports.pages.labels import labels_page
+from bayes_coins.results.base import Result
+from bayes_coins.results.choice import Choice
+from bayes_coins.results.comparison import Comparison
+from bayes_coins.results.groups import Groups
+from bayes_coins.results.labels import Labels
+
+ENDINGS = (".html", ".md", ".json", ".csv", ".nc")
+
+
+def document_of(result: Result, *, show_steps: bool = False) -> Document:
+    match result:
+        case Comparison():
+            return comparison_page(result, show_steps=show_steps)
+        case Choice():
+            return choice_page(result)
+        case Groups():
+            return groups_page(result)
+        case Labels():
+            return labels_page(result)
+    from bayes_coins.reports.pages.study import study_page  # loads pandas
+    from bayes_coins.results.study import Study
+
+    assert isinstance(result, Study)
+    return study_page(result)
+
+
+def as_text(result: Result) -> str:
+    text = io.StringIO()
+    terminal.show(
+        document_of(result), Console(file=text, force_terminal=False, force_jupyter=False)
+    )
+    return text.getvalue()
+
+
+def as_notebook_html(result: Result) -> str:
+    from bayes_coins.reports.formats.html import as_fragment
+
+    return as_fragment(document_of(result))
+
+
+def save(result: Result, path: FilePath, document: Document | None = None) -> None:
+    """Write a result by the path's ending. `document` takes the place of its usual report."""
+    path, origin = Path(path), getattr(result, "origin", None)
+    check_outputs([path], ENDINGS, [origin.path] if origin and origin.path else [])
+    with written_whole(path) as file:
+        match path.suffix.lower():
+            case ".nc":
+                from bayes_coins.storage.netcdf import write_result
+
+                write_result(result, file)
+            case ".csv":
+                result.write_csv(file)
+            case ".json":
+                file.write(f"{result.to_json()}\n".encode())
+            case ".md":
+                file.write(as_markdown(document or document_of(result)).encode())
+            case _:
+                from bayes_coins.reports.formats.html import as_page
+
+                file.write(as_page(document or document_of(result)).encode())

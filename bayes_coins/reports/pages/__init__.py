@@ -1,0 +1,1 @@
+"""For each kind of result, the document that reports it."""

@@ -1,0 +1,128 @@
+"""The report on a simulation study."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
+from bayes_coins.reports.pages.repeat import repeat_section
+from bayes_coins.reports.words import DASH, decimals, fixed, percent, series
+from bayes_coins.results.study import ALL, SCENARIO, Study
+from em_baseline.checks import counted
+
+_METRICS = {"bias": "bias", "rmse": "RMSE", "coverage": "coverage", "width": "width"}
+_AGREEMENT = 0.25  # posterior standard deviations
+_MOST_SCENARIOS = 200
+
+
+def study_page(study: Study) -> Document:
+    summary, settings = study.summary(), study.settings
+    n_scenarios = len(settings["scenarios"])
+    opening = (
+        f"In {counted(n_scenarios, 'scenario')}, {series(settings['methods'])} fitted the same "
+        f"{counted(settings['replicates'], 'simulated data set')}. {_agreement(summary)}"
+    )
+    blocks: list[Block] = [Paragraph(opening.replace(" em", " EM", 1))]
+    if len(failures := study.failures):
+        reasons = failures.groupby("method", sort=False)["error"].agg(["size", "first"])
+        blocks.append(
+            Points(
+                [
+                    (
+                        f"Failed: {method}",
+                        f"On {counted(size, 'data set')}, which its figures leave out. The first: {first}",
+                    )
+                    for method, size, first in reasons.itertuples()
+                ]
+            )
+        )
+    note = (
+        f"Each figure has its Monte Carlo error. Coverage and width are those of the "
+        f"{percent(settings['level'])} intervals. The Brier score is the squared error of a round's "
+        "label probabilities, summed over the coins; lower is better. The gap is the mean distance "
+        "from the posterior's mean, in its standard deviations. Coins are matched to the truth by "
+        "falling theta."
+    )
+    caption = "Each method by scenario, averaged over the thetas, with two Monte Carlo errors."
+    blocks += [Paragraph(note, aside=True), Picture("plot_study", study, caption, opening)]
+    for key, rows in list(summary.groupby(SCENARIO, sort=False))[:_MOST_SCENARIOS]:
+        title = "Theta {}; weights {}; {} rounds of {} tosses".format(*key).replace(",", ", ")
+        blocks += [Heading(title), *_tables(rows)]
+    if n_scenarios > _MOST_SCENARIOS:
+        blocks.append(
+            Paragraph(f"Only {_MOST_SCENARIOS} scenarios are shown; a .csv output has all.")
+        )
+    blocks += repeat_section("study", None, _options(study), study.versions)
+    return Document("EM against the posterior, on simulated data", blocks)
+
+
+def _agreement(summary: pd.DataFrame) -> str:
+    gaps = summary.query("method == 'em' and metric == 'gap' and parameter.str.startswith('theta')")
+    if gaps.empty:
+        return ""
+    worst = gaps.groupby("rounds")["value"].max()
+    apart = worst.index[worst > _AGREEMENT]
+    agreeing = worst.index[worst.index > (apart.max() if len(apart) else 0)]
+    if agreeing.empty:
+        return (
+            f"Even with {worst.index[-1]:,} rounds, EM's thetas are on average up to "
+            f"{worst.iloc[-1]:.2f} posterior standard deviations from the posterior's means."
+        )
+    return (
+        f"From {agreeing[0]:,} rounds on, EM's thetas are on average within a quarter of a "
+        "posterior standard deviation of the posterior's means."
+    )
+
+
+def _tables(rows: pd.DataFrame) -> list[Block]:
+    cells = {
+        (parameter, method, metric): _with_error(value, error)
+        for parameter, method, metric, value, error in rows[
+            ["parameter", "method", "metric", "value", "mc_error"]
+        ].to_numpy()
+    }
+    pairs = sorted(
+        dict.fromkeys(key[:2] for key in cells if key[0] != ALL), key=lambda pair: pair[0]
+    )
+    by_parameter = [
+        [*pair, *(cells.get((*pair, metric), DASH) for metric in _METRICS)] for pair in pairs
+    ]
+    by_method = [
+        [
+            method,
+            *(cells.get((ALL, method, metric), DASH) for metric in ("brier", "seconds")),
+            cells.get(("theta[A]", method, "gap"), DASH),
+            f"{failed:,}",
+        ]
+        for method, failed in rows.drop_duplicates("method")[["method", "failed"]].to_numpy()
+    ]
+    return [
+        Table(["", "method", *_METRICS.values()], by_parameter, n_names=2),
+        Table(["method", "Brier score", "seconds", "gap in theta[A]", "failed"], by_method),
+    ]
+
+
+def _with_error(value: float, error: float) -> str:
+    if math.isnan(error):
+        return fixed(value, 3)
+    places = max(2, decimals(error) - 1)
+    return f"{fixed(value, places)} ± {fixed(error, places)}"
+
+
+def _options(study: Study) -> dict[str, Any]:
+    settings, mixture = study.settings, study.settings["mixture"]
+    theta, weights, rounds, tosses = (
+        list(dict.fromkeys(axis)) for axis in zip(*settings["scenarios"], strict=True)
+    )
+    equal = all(len(set(shares.split(","))) == 1 for shares in weights)
+    return {
+        "theta": [[value] for value in theta],
+        "weights": None if equal else [[value] for value in weights],
+        "rounds": rounds,
+        "tosses": tosses,
+        "fit_weights": None if mixture["weights"] == "estimate" else mixture["weights"],
+        **{name: mixture[name] for name in ("prior", "weight_prior")},
+        **{name: settings[name] for name in ("replicates", "engine", "draws", "chains", "level")},
+        "seed": study.seed,
+    }

@@ -1,0 +1,1 @@
+"""What the workflows return, and the findings that go with it."""

@@ -1,0 +1,1 @@
+"""Whole results as netCDF files; docs/formats.md gives the layout."""

@@ -1,0 +1,1 @@
+"""What users run: compare, choose, many groups at once, and simulation studies."""

@@ -1,0 +1,76 @@
+"""A study's finished replicates, kept on disk until it ends."""
+
+import contextlib
+import hashlib
+import inspect
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from em_baseline.checks import InputError
+from em_baseline.simulation import chosen_seed
+
+
+class Checkpoint:
+    """A file of JSON lines whose name is a hash of the settings, so that no other study finds it."""
+
+    def __init__(self, folder: Path | None, settings: dict[str, Any], seed: int | None) -> None:
+        self.done: dict[int, Any] = {}
+        self.path = None
+        self.seed = chosen_seed(seed)
+        if folder is None:
+            return
+        key = hashlib.sha256(json.dumps([settings, seed], sort_keys=True).encode()).hexdigest()
+        self.path = folder / f"bayes-coins-study-{key[:16]}.partial"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self.path.touch()
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep the study's progress in {folder}: {error.strerror}; name another "
+                "folder with --checkpoint."
+            ) from None
+        for line in self.path.read_bytes().splitlines():
+            with contextlib.suppress(ValueError):  # a line that an interruption cut short
+                self.seed, task, self.done[task] = json.loads(line)
+
+    def add(self, task: int, rows: Any) -> None:
+        self.done[task] = rows
+        if self.path:
+            with self.path.open("a", encoding="ascii") as file:
+                file.write("\n" + json.dumps([self.seed, task, rows]))
+
+    def remove(self) -> None:
+        if self.path:
+            self.path.unlink(missing_ok=True)
+
+
+def fingerprint(function: Callable[..., Any]) -> str:
+    """Describe a function by its code and the values it carries, so that a change is a new study."""
+    if isinstance(function, partial):
+        return str(joblib.hash([fingerprint(function.func), function.args, function.keywords]))
+    if not inspect.isfunction(function):
+        return str(joblib.hash(function))
+    closure = inspect.getclosurevars(function)
+    values = {
+        name: _code(value.__code__) if inspect.isfunction(value) else _value(value)
+        for name, value in {**closure.globals, **closure.nonlocals}.items()
+    }
+    defaults = _value([function.__defaults__, function.__kwdefaults__])
+    return str(joblib.hash([_code(function.__code__), defaults, values]))
+
+
+def _code(code: Any) -> list[Any]:
+    constants = [_code(c) if inspect.iscode(c) else c for c in code.co_consts]
+    return [code.co_code, code.co_names, constants]
+
+
+def _value(value: object) -> str:
+    try:
+        return str(joblib.hash(value))
+    except Exception:  # modules, open files and the like go by their type
+        return type(value).__name__

@@ -1,0 +1,102 @@
+"""A separate fit for each value of a column."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from bayes_coins.results.base import plain
+from bayes_coins.results.groups import Failure, GroupResult, Groups, rows_by_group
+from bayes_coins.settings import Sampling
+from bayes_coins.tables.options import ReadOptions
+from bayes_coins.tables.reading import Table, TableSource, read_table
+from bayes_coins.workflows.comparing import METHODS, Job, run_job
+from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
+from em_baseline.checks import InputError
+from em_baseline.mixture import Mixture, PerCoin
+from em_baseline.rounds import Rounds
+from em_baseline.simulation import chosen_seed
+
+MAX_GROUPS = 20_000
+_MAX_DRAWS_KEPT = 200_000_000  # over all groups: about 6 GB with two coins
+
+
+def compare_by(
+    source: TableSource,
+    by: str,
+    mixture: Mixture | None = None,
+    *,
+    method: str = "compare",
+    max_coins: int | None = None,
+    engine: str = "auto",
+    draws: int = 1000,
+    chains: int = 4,
+    seed: int | None = None,
+    level: float = 0.95,
+    start: PerCoin[float] | None = None,
+    steps: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **columns: Any,
+) -> Groups:
+    """Fit each group of a table separately. A group that fails is kept, with its reason.
+
+    `method` is "compare", "em", "sample" or "choose", and `columns` are `read_rounds`'s options.
+    The work is spread over `jobs` cores (all by default), or a Dask `scheduler`'s workers.
+    """
+    if method not in (*METHODS, "choose"):
+        raise InputError(f"method is {method!r}; expected compare, em, sample or choose.")
+    sampling = Sampling(engine, draws, chains, chosen_seed(seed))
+    job = Job(method, mixture or Mixture(), sampling, level, start, steps)
+    table = read_table(source, ReadOptions(by=by, **columns))
+    return run_groups(table, job, max_coins, Workers(jobs, scheduler))
+
+
+def run_groups(table: Table, job: Job, max_coins: int | None, workers: Workers) -> Groups:
+    if table.groups is None:
+        raise InputError("by must name a column.")
+    if job.method == "choose":
+        job.check_open_to_choice(max_coins)
+    draws = 0 if job.method == "em" else job.sampling.draws * job.sampling.chains
+    most = min(MAX_GROUPS, _MAX_DRAWS_KEPT // max(1, draws))
+    if (n_groups := len(table.groups.names)) > most:
+        raise InputError(
+            f"There are {n_groups:,} groups; with these settings the limit is {most:,}."
+        )
+    tasks: list[tuple[str, Rounds | Failure]] = []
+    for value, rows in rows_by_group(table.groups).items():
+        try:
+            tasks.append((value, table.rounds(rows)))
+        except InputError as error:
+            tasks.append((value, Failure(str(error))))
+    all_rounds = sum(rounds.n_rounds for _, rounds in tasks if isinstance(rounds, Rounds))
+    work = partial(_fit_group, job, max_coins, all_rounds)
+    found = workers.run_in_order(work, tasks, "Fitting the groups")
+    if isinstance(first := found[0], Failure) and all(result == first for result in found):
+        raise InputError(first.error)  # the same fault in every group is a fault of the options
+    settings = asdict(job.mixture) | job.settings()
+    settings |= {"method": job.method, "level": job.level, "max_coins": max_coins}
+    results = {value: result for (value, _), result in zip(tasks, found, strict=True)}
+    return Groups(results, table.groups, table.origin, job.sampling.seed, plain(settings))
+
+
+def _fit_group(
+    job: Job, max_coins: int | None, all_rounds: int, task: tuple[str, Rounds | Failure]
+) -> GroupResult:
+    value, rounds = task
+    if isinstance(rounds, Failure):
+        return rounds
+    sampling = replace(fastest(job.sampling), seed=derived_seed(job.sampling.seed, value))
+    job = replace(job, sampling=sampling)
+    try:
+        if job.method == "choose":
+            from bayes_coins.workflows.choosing import run_choice
+
+            return run_choice(rounds, job, max_coins, Workers(jobs=1), all_rounds)
+        comparison = run_job(rounds, job, all_rounds=all_rounds)
+        if comparison.em:
+            comparison.em.intervals(job.level)  # while the cores are all at work
+    except InputError as error:
+        return Failure(str(error))
+    except Exception as error:  # one group's fault must not cost the others
+        return Failure(f"{type(error).__name__}: {error}")
+    return comparison
