@@ -1,12 +1,15 @@
 """The PyMC models: the mixture, by round or on counted patterns, and the beta-binomial."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 
+from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import InputError
 from em_baseline.likelihood import LOG_ZERO, other_coins
 from em_baseline.mixture import Coins, Mixture, Problem, prepare
@@ -14,6 +17,9 @@ from em_baseline.patterns import UNKNOWN, Patterns, log_choose
 from em_baseline.rounds import Rounds
 
 MAX_MODEL_ROUNDS = 10_000_000
+# The rows of `model_data`'s arrays. Weights are the concentration, unless they are fixed.
+_HEADS, _TOSSES, _COUNT, _OFFSET, _MASKS = range(5)
+_PRIOR_HEADS, _PRIOR_TAILS, _FIXED_THETA, _WEIGHTS = range(4)
 
 type Tensor = Any
 type MakeVariable = Callable[[], Tensor]
@@ -48,12 +54,14 @@ def build_model(
     if weights and coins.fixed_weights is not None:
         raise InputError("The mixture fixes the weights, so they cannot also come from a function.")
     problem = Problem(coins.relabel(units, rounds.label_names), coins)
-    data = model_data(problem)
+    by_pattern, by_coin = model_data(problem).values()
+    # This model's density follows the value of `heads`, so it works out the usual coefficient.
+    by_pattern[_OFFSET] -= log_choose(units.tosses, units.heads)
     with pm.Model(coords={"coin": coins.names, dim: np.arange(len(units))}) as model:
-        rates = _named("theta", theta() if theta else _theta(coins, data))
-        shares = _named("weights", weights() if weights else _weights(coins, data))
+        rates = _named("theta", theta() if theta else _theta(coins, by_coin))
+        shares = _named("weights", weights() if weights else _weights(coins, by_coin))
         if labels == "summed":
-            _summed_heads(data, rates, shares, units.heads, dims=dim)
+            _summed_heads(by_pattern, rates, shares, units.heads, dim)
         else:
             label = _latent_label(problem.patterns, shares, dim)
             pm.Binomial("heads", units.tosses, rates[label], observed=units.heads, dims=dim)
@@ -62,31 +70,24 @@ def build_model(
 
 def build_pattern_model(problem: Problem) -> pm.Model:
     """Return the same model on counted patterns, with all of `model_data` free to be swapped."""
-    with pm.Model() as model:
-        data = {name: pm.Data(name, value) for name, value in model_data(problem).items()}
-        rates, shares = _theta(problem.coins, data), _weights(problem.coins, data)
-        _summed_heads(data, rates, shares, data["seen_heads"])
+    n_coins, data = len(problem.coins), model_data(problem)
+    with pm.Model(check_bounds=False) as model:
+        by_pattern = pm.Data("by_pattern", data["by_pattern"], shape=(_MASKS + n_coins, None))
+        by_coin = pm.Data("by_coin", data["by_coin"], shape=data["by_coin"].shape)
+        rates, shares = _theta(problem.coins, by_coin), _weights(problem.coins, by_coin)
+        pm.Potential("heads", _log_kernel(by_pattern[_HEADS], *_arguments(by_pattern), rates, shares).sum())
     return model
 
 
-def model_data(problem: Problem) -> dict[str, np.ndarray]:
-    """Return every number that the model depends on, by name."""
+def model_data(problem: Problem) -> dict[str, Floats]:
+    """Return every number that the model depends on. Each further array slows compiling a lot."""
     patterns, coins = problem.patterns, problem.coins
-    data = {
-        "seen_heads": patterns.heads,
-        "tosses": patterns.tosses,
-        "count": patterns.counts.astype(float),
-        "log_mask": LOG_ZERO * other_coins(patterns, len(coins)).T,
-        # Not 0 only for a unit of several rounds, which keeps their own coefficients.
-        "log_offset": patterns.log_coefficient - log_choose(patterns.tosses, patterns.heads),
+    masks = LOG_ZERO * other_coins(patterns, len(coins))
+    weights = coins.weight_prior if coins.fixed_weights is None else coins.fixed_weights
+    return {
+        "by_pattern": np.vstack([patterns.heads, patterns.tosses, patterns.counts, patterns.log_coefficient, masks]),
+        "by_coin": np.vstack([coins.prior.T, np.nan_to_num(coins.fixed_theta), weights]),
     }
-    if coins.free_theta.any():
-        data["prior_heads"], data["prior_tails"] = coins.prior[coins.free_theta].T
-    if not coins.free_theta.all():
-        data["fixed_theta"] = np.nan_to_num(coins.fixed_theta)
-    if coins.fixed_weights is None:
-        return data | {"weight_prior": coins.weight_prior}
-    return data | {"fixed_weights": coins.fixed_weights}
 
 
 def build_beta_binomial_model(rounds: Rounds) -> pm.Model:
@@ -116,23 +117,21 @@ def _coin_dims() -> str | None:
     return "coin" if "coin" in pm.modelcontext(None).coords else None
 
 
-def _theta(coins: Coins, data: dict[str, Tensor]) -> Tensor:
+def _theta(coins: Coins, by_coin: Tensor) -> Tensor:
     free = np.flatnonzero(coins.free_theta)
-    if not free.size:
-        return pt.as_tensor(data["fixed_theta"])
-    prior = data["prior_heads"], data["prior_tails"]
     if free.size == len(coins):
-        return pm.Beta("theta", *prior, shape=free.size, dims=_coin_dims())
-    return pt.as_tensor(data["fixed_theta"])[free].set(
-        pm.Beta("free_theta", *prior, shape=free.size)
-    )
+        return pm.Beta("theta", by_coin[_PRIOR_HEADS], by_coin[_PRIOR_TAILS], shape=free.size, dims=_coin_dims())
+    theta = pt.as_tensor(by_coin[_FIXED_THETA])
+    if not free.size:
+        return theta
+    prior = by_coin[_PRIOR_HEADS][free], by_coin[_PRIOR_TAILS][free]
+    return theta[free].set(pm.Beta("free_theta", *prior, shape=free.size))
 
 
-def _weights(coins: Coins, data: dict[str, Tensor]) -> Tensor:
+def _weights(coins: Coins, by_coin: Tensor) -> Tensor:
     if coins.fixed_weights is not None:
-        return pt.as_tensor(data["fixed_weights"])
-    concentration = pt.specify_shape(data["weight_prior"], len(coins))
-    return pm.Dirichlet("weights", concentration, dims=_coin_dims())
+        return pt.as_tensor(by_coin[_WEIGHTS])
+    return pm.Dirichlet("weights", by_coin[_WEIGHTS], dims=_coin_dims())
 
 
 def _named(name: str, variable: Tensor) -> Tensor:
@@ -144,13 +143,15 @@ def _named(name: str, variable: Tensor) -> Tensor:
     return variable
 
 
-def _summed_heads(
-    data: dict[str, Tensor], theta: Tensor, weights: Tensor, heads: Tensor, dims: str | None = None
-) -> None:
+def _arguments(by_pattern: Tensor) -> tuple[Tensor, ...]:
+    return by_pattern[_TOSSES], by_pattern[_COUNT], by_pattern[_OFFSET], by_pattern[_MASKS:].T
+
+
+def _summed_heads(by_pattern: Floats, theta: Tensor, weights: Tensor, heads: Ints, dims: str) -> None:
     # pm.Mixture cannot carry known labels, and a Potential would break prediction and LOO.
     pm.CustomDist(
         "heads",
-        *(data[name] for name in ("tosses", "count", "log_offset", "log_mask")),
+        *_arguments(by_pattern),
         theta,
         weights,
         signature="(),(),(),(k),(k),(k)->()",
@@ -162,7 +163,12 @@ def _summed_heads(
     )
 
 
-def _log_probability(
+def _log_probability(heads: Tensor, tosses: Tensor, *others: Tensor) -> Tensor:
+    choices = pt.gammaln(tosses + 1) - pt.gammaln(heads + 1) - pt.gammaln(tosses - heads + 1)
+    return choices + _log_kernel(heads, tosses, *others)
+
+
+def _log_kernel(
     heads: Tensor,
     tosses: Tensor,
     count: Tensor,
@@ -171,15 +177,16 @@ def _log_probability(
     theta: Tensor,
     weights: Tensor,
 ) -> Tensor:
-    tails = tosses - heads
-    joint = (
-        heads[..., None] * pt.switch(theta > 0, pt.log(theta), LOG_ZERO)
-        + tails[..., None] * pt.switch(theta < 1, pt.log1p(-theta), LOG_ZERO)
-        + pt.log(weights)
-        + log_mask
-    )
-    coefficient = pt.gammaln(tosses + 1) - pt.gammaln(heads + 1) - pt.gammaln(tails + 1)
-    return count * (pt.logsumexp(joint, axis=-1) + coefficient + log_offset)
+    """The mixture's log probability, with `log_offset` in the binomial coefficient's place."""
+    log_heads = pt.switch(theta > 0, pt.log(theta), LOG_ZERO)
+    log_tails = pt.switch(theta < 1, pt.log1p(-theta), LOG_ZERO)
+    # Written out coin by coin, this compiles to one loop over the patterns.
+    joint = [
+        heads * log_heads[..., k] + (tosses - heads) * log_tails[..., k] + pt.log(weights)[..., k] + log_mask[..., k]
+        for k in range(log_mask.type.shape[-1])
+    ]
+    peak = disconnected_grad(reduce(pt.maximum, joint))
+    return count * (peak + pt.log(sum(pt.exp(term - peak) for term in joint)) + log_offset)
 
 
 def _random_heads(
@@ -195,7 +202,7 @@ def _random_heads(
     shape = np.broadcast_shapes(log_mask.shape, theta.shape, weights.shape, (*(size or ()), 1))
     label = (np.log(np.maximum(weights, 1e-300)) + log_mask + rng.gumbel(size=shape)).argmax(-1)
     rate = np.take_along_axis(np.broadcast_to(theta, shape), label[..., None], axis=-1)[..., 0]
-    return np.asarray(rng.binomial(tosses, rate))
+    return np.asarray(rng.binomial(tosses.astype(np.int64), rate))
 
 
 def _latent_label(units: Patterns, weights: Tensor, dim: str) -> Tensor:

@@ -86,7 +86,7 @@ class BetaBinomial:
                 "maxiter": 600,
             },
         )
-        return np.clip(found.x, *_LOGIT_RANGE)
+        return np.asarray(np.clip(found.x, *_LOGIT_RANGE))
 
 
 def log_flat_prior(points: Floats) -> Floats:
@@ -100,7 +100,8 @@ def fit_beta_binomial(rounds: Rounds) -> BetaBinomialFit:
         raise InputError("The beta-binomial has no coins, so it cannot explain known labels.")
     model = BetaBinomial(rounds.patterns)
     peak = model.peak()
-    return BetaBinomialFit(*expit(peak).tolist(), float(model.total(peak[None])[0]))
+    mean, correlation = expit(peak).tolist()
+    return BetaBinomialFit(mean, correlation, float(model.total(peak[None])[0]))
 
 
 def _log_rise(base: Floats, steps: Ints) -> Floats:
@@ -114,4 +115,4 @@ def _log_rise(base: Floats, steps: Ints) -> Floats:
     series = (
         xlog1py(base + steps - 0.5, steps / base) - steps - steps / (12 * base * (base + steps))
     )
-    return np.where(base < _STIRLING_FROM, direct, series)
+    return np.asarray(np.where(base < _STIRLING_FROM, direct, series))

@@ -164,4 +164,4 @@ def _score_covariance(share: Floats, design: Floats, counts: Floats, theta: Floa
     covariance[:, coin, weight] += sums[:, :n_coins]
     covariance[:, weight, coin] += sums[:, :n_coins]
     covariance[:, weight, weight] += sums[:, n_coins:]
-    return covariance
+    return np.asarray(covariance)

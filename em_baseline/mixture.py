@@ -228,7 +228,7 @@ def _fixed_weights(weights: str | PerCoin[float], names: tuple[str, ...]) -> Flo
         raise InputError("A weight is 0; leave that coin out, or give it a share above 0.")
     if abs(shares.sum() - 1) > _WEIGHTS_MAY_MISS_ONE_BY:
         raise InputError(f"The weights sum to {shares.sum():g}; they must sum to 1.")
-    return shares / shares.sum()
+    return np.asarray(shares / shares.sum())
 
 
 def _beta_prior(prior: Any) -> list[float]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
 
 from em_baseline.arrays import Floats, Ints
 from em_baseline.climb import Ascent, climb
@@ -11,7 +12,7 @@ from em_baseline.coarse import coarse_error, coarsen
 from em_baseline.likelihood import IMPOSSIBLE, Objective, log_joint, log_terms, normalise
 from em_baseline.mixture import Coins
 from em_baseline.naming import in_falling_order
-from em_baseline.starts import inside, neighbours, spread_starts, without
+from em_baseline.starts import inside, neighbours, shaken, spread_starts, without
 from em_baseline.steps import Points, em_step
 
 
@@ -23,17 +24,19 @@ class Plan:
     apart: float  # squared distance, in standard errors, at which optima are distinct
     starts_per_coin: int
     depth: float  # optima this far below the best have their neighbours tried
+    slack: float  # slow climbs go on only if they may end within this of the best
     most_expanded: int
     most_optima: int
     refine_flat: bool  # whether to repeat the search on the full data where a coin adds little
 
 
-BEST_FIT = Plan(1e-7, 0.01, 8, 2.0, 6, 12, refine_flat=True)
-ROUGH_FIT = Plan(1e-2, 0.5, 4, 0.0, 2, 2, refine_flat=False)
-ALL_MODES = Plan(1e-3, 0.25, 5, 15.0, 24, 48, refine_flat=False)
+BEST_FIT = Plan(1e-7, 0.01, 8, 2.0, 0.0, 6, 12, refine_flat=True)
+ROUGH_FIT = Plan(1e-2, 0.5, 4, 0.0, 0.0, 2, 2, refine_flat=False)
+ALL_MODES = Plan(1e-3, 0.25, 5, 15.0, 15.0, 24, 48, refine_flat=False)
 
 _MOST_CLIMBS = 96  # in one batch
 _CELLS_IN_A_BATCH = 600_000
+_SHARP_MISFIT = 5.0  # log likelihood a unit, below that of a coin of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +66,17 @@ def find_optima(objective: Objective, coins: Coins, plan: Plan, seed: int = 0) -
     coarse = coarsen(objective)
     search = _Search(coarse, coarse, coins, plan)
     rng = np.random.default_rng(seed)
-    search.climb_from(spread_starts(coarse, coins, plan.starts_per_coin * len(coins), rng))
+    n_starts = plan.starts_per_coin * len(coins) * (len(coins) if _needs_packing(coins) else 1)
+    search.climb_from(spread_starts(coarse, coins, n_starts, rng))
     search.expand()
-    if coarse is objective:
-        return search.summits
+    if coarse is not objective:
+        search = _on_full_data(objective, search)
+    search.shake(rng)
+    return search.summits
+
+
+def _on_full_data(objective: Objective, search: "_Search") -> "_Search":
+    coarse, coins, plan = search.coarse, search.coins, search.plan
     floor = search.summits[0].value - plan.depth - 10 * coarse_error(objective)
     rough = [summit for summit in search.summits if summit.value >= floor]
     theta, weights = inside(
@@ -81,7 +91,7 @@ def find_optima(objective: Objective, coins: Coins, plan: Plan, seed: int = 0) -
     search.add(climb(objective, Points.of(coins, theta, weights), plan.tolerance), origins)
     if plan.refine_flat and _has_weak_coin(objective, coins, search.summits[0]):
         search.expand()
-    return search.summits
+    return search
 
 
 class _Search:
@@ -98,23 +108,42 @@ class _Search:
         if len(starts) > affordable:
             best = np.argsort(-objective.value(stepped.theta, stepped.weights))[:affordable]
             starts, stepped = starts[best], stepped[best]
-        ascent = climb(objective, stepped, self.plan.tolerance, hopeless=self._hopeless())
+        # On the full data a slow climb is dear, and is given up unless it may come to matter.
+        hopeless = -np.inf if objective is self.coarse else self.summits[0].value - self.plan.slack
+        ascent = climb(objective, stepped, self.plan.tolerance, hopeless=hopeless)
         self.add(ascent, starts)
-
-    def _hopeless(self) -> float:
-        """On the full data a slow climb is dear, and is given up unless it may beat the best."""
-        return -np.inf if self.objective is self.coarse else self.summits[0].value
 
     def expand(self) -> None:
         """Try the neighbours of each good optimum, until none is new."""
         expanded: list[Summit] = []
+        depth = np.inf if _needs_packing(self.coins) else self.plan.depth
         while len(expanded) < self.plan.most_expanded + len(self.coins) - 2:
-            floor = self.summits[0].value - self.plan.depth
+            floor = self.summits[0].value - depth
             fresh = [s for s in self.summits if s.value >= floor and s not in expanded]
             if not fresh:
                 return
             expanded.append(fresh[0])
-            self.climb_from(neighbours(self.coarse, self.coins, fresh[0].theta, fresh[0].weights))
+            self.climb_from(
+                neighbours(self.objective, self.coins, fresh[0].theta, fresh[0].weights)
+            )
+
+    def shake(self, rng: np.random.Generator) -> None:
+        """Restart close to the best optima, if the rounds are far more precise than the fit.
+
+        Each round then belongs to one coin outright, and moving a few across makes a new optimum.
+        """
+        objective = self.objective
+        heads, tails, _ = objective.design
+        perfect = xlogy(heads, heads) + xlogy(tails, tails) - xlogy(heads + tails, heads + tails)
+        misfit = perfect @ objective.counts + objective.constant - self.summits[0].value
+        if len(self.coins) == 1 or misfit < _SHARP_MISFIT * objective.totals[2]:
+            return
+        for _ in range(self.plan.most_expanded):
+            best = self.summits[0]
+            for summit in self.summits[: 1 + self.plan.most_expanded // 4]:
+                self.climb_from(shaken(objective, self.coins, summit.theta, summit.weights, rng))
+            if self.summits[0] is best:
+                return
 
     def add(self, ascent: Ascent, origins: Points) -> None:
         signatures = self._signatures(ascent.points)
@@ -141,6 +170,11 @@ class _Search:
         fitted = normalise(log_joint(terms, self.coarse.design)) * np.sqrt(self.coarse.counts)
         owned = (terms * np.sqrt(self.coarse.own)).reshape(len(points), -1)
         return np.asarray(np.maximum(np.hstack([fitted, owned]), -1e100))
+
+
+def _needs_packing(coins: Coins) -> bool:
+    """Given weights must be packed into the clusters, which makes many more optima."""
+    return coins.fixed_weights is not None and len(coins) > 2
 
 
 def _has_weak_coin(objective: Objective, coins: Coins, best: Summit) -> bool:

@@ -4,13 +4,13 @@ from itertools import combinations
 
 import numpy as np
 
-from em_baseline.arrays import Floats, evenly_spaced
+from em_baseline.arrays import Floats, blocks, evenly_spaced
 from em_baseline.likelihood import Objective, log_joint, log_terms, normalise
 from em_baseline.mixture import Coins
 from em_baseline.steps import Points
 
 _GAPS_TRIED = 3
-_RATES_TRIED = 60
+_RATES_TRIED = 40
 _NEW_COIN_WEIGHT = 0.02
 
 
@@ -42,14 +42,8 @@ def neighbours(objective: Objective, coins: Coins, theta: Floats, weights: Float
     by putting the coin where the rounds are worst explained, which finds small coins.
     """
     theta, weights = inside(objective, theta, weights)
-    starts = []
-    exchangeable = {pair for coin_set in coins.exchangeable for pair in combinations(coin_set, 2)}
-    for pair in combinations(range(len(coins)), 2):
-        if pair not in exchangeable:
-            swap = np.arange(len(coins))
-            swap[list(pair)] = pair[::-1]
-            starts.append((theta[swap], weights[swap]))
-    gaps = _worst_explained_rates(objective, theta, weights)
+    starts = traded(coins, theta, weights)
+    new_coins = _new_coins(objective, theta, weights)
     for coin in np.flatnonzero(coins.free_theta).tolist() if len(coins) > 1 else ():
         rest_theta, rest_weights = without(coin, theta, weights)
         above, below = (_nudged(rest_theta, side, objective) for side in (0.5, -0.5))
@@ -59,12 +53,34 @@ def neighbours(objective: Objective, coins: Coins, theta: Floats, weights: Float
                 new_theta[other], new_theta[coin] = above[other], below[other]
                 new_weights[coin] = new_weights[other] = rest_weights[other] / 2
                 starts.append((new_theta, new_weights))
-        for rate in gaps:
-            new_theta, new_weights = rest_theta.copy(), rest_weights * (1 - _NEW_COIN_WEIGHT)
-            new_theta[coin], new_weights[coin] = rate, _NEW_COIN_WEIGHT
+        for rate, weight in new_coins:
+            new_theta, new_weights = rest_theta.copy(), rest_weights * (1 - weight)
+            new_theta[coin], new_weights[coin] = rate, weight
             starts.append((new_theta, new_weights))
     stacked = np.array(starts or [(theta, weights)])
     return Points.of(coins, stacked[:, 0], stacked[:, 1])
+
+
+def traded(coins: Coins, theta: Floats, weights: Floats) -> list[tuple[Floats, Floats]]:
+    """Return the points at which two coins that are not exchangeable have traded places."""
+    exchangeable = {pair for coin_set in coins.exchangeable for pair in combinations(coin_set, 2)}
+    points = []
+    for pair in combinations(range(len(coins)), 2):
+        if pair not in exchangeable:
+            swap = np.arange(len(coins))
+            swap[list(pair)] = pair[::-1]
+            points.append((theta[swap], weights[swap]))
+    return points
+
+
+def shaken(
+    objective: Objective, coins: Coins, theta: Floats, weights: Floats, rng: np.random.Generator
+) -> Points:
+    """Return starts with each theta moved by a random part of the way to its nearest neighbour."""
+    gap = (np.abs(theta - theta[:, None]) + np.eye(theta.size)).min(axis=1)
+    size = np.geomspace(0.01, 0.4, 8 * theta.size)[:, None]
+    moved = theta + np.minimum(gap, 0.5) * size * rng.standard_normal((size.size, theta.size))
+    return Points.of(coins, *inside(objective, np.abs(1 - np.abs(1 - np.abs(moved))), weights))
 
 
 def without(coin: int, theta: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -99,16 +115,31 @@ def _nudged(theta: Floats, sds: Floats | float, objective: Objective) -> Floats:
     return np.asarray(raised / (1 - theta + raised))
 
 
-def _worst_explained_rates(objective: Objective, theta: Floats, weights: Floats) -> Floats:
-    """Return the peaks of Lindsay's gradient: where a new coin of little weight gains most."""
+def _new_coins(objective: Objective, theta: Floats, weights: Floats) -> list[tuple[float, float]]:
+    """Return a theta and a weight at each peak of Lindsay's gradient, where a new coin gains most."""
     if not objective.counts.size:
-        return np.empty(0)
-    design = objective.design
-    rates = np.unique(_smoothed_rate(design[0], design[1]))
-    rates = rates[evenly_spaced(rates.size, _RATES_TRIED)]
-    fitted = normalise(log_joint(log_terms(theta, weights), design))
-    gain = log_joint(log_terms(rates, np.ones(rates.size)), design) - fitted
-    gradient = normalise((gain + np.log(objective.counts)).T)
+        return []
+    seen = np.unique(_smoothed_rate(objective.design[0], objective.design[1]))
+    across = np.searchsorted(seen, np.linspace(seen[0], seen[-1], _RATES_TRIED))
+    rates = seen[np.union1d(evenly_spaced(seen.size, _RATES_TRIED), across)]
+    terms = log_terms(rates, np.ones(rates.size))
+    gradient, curvature = np.zeros((2, rates.size))
+    for block in blocks(objective.counts.size, rates.size):
+        design, counts = objective.design[:, block], objective.counts[block]
+        log_ratio = log_joint(terms, design) - normalise(
+            log_joint(log_terms(theta, weights), design)
+        )
+        # Vast ratios are compressed, which keeps their order and cannot overflow.
+        ratio = np.exp(np.minimum(log_ratio, 30)) * np.maximum(log_ratio / 30, 1)
+        gradient += (ratio - 1) @ counts
+        curvature += (ratio - 1) ** 2 @ counts
     padded = np.concatenate([[-np.inf], gradient, [-np.inf]])
     peaks = np.flatnonzero((gradient >= padded[:-2]) & (gradient > padded[2:]))
-    return np.asarray(rates[peaks[np.argsort(-gradient[peaks])[:_GAPS_TRIED]]])
+    peaks = peaks[np.argsort(-gradient[peaks])[:_GAPS_TRIED]]
+    # A coin that deserves only a sliver of weight slides away from its peak if it is given more.
+    slivers = gradient[peaks] / (curvature[peaks] + 1e-300)
+    return [(rate, _NEW_COIN_WEIGHT) for rate in rates[peaks]] + [
+        (rate, sliver)
+        for rate, sliver in zip(rates[peaks], slivers, strict=True)
+        if 1e-12 < sliver < _NEW_COIN_WEIGHT / 4
+    ]

@@ -81,7 +81,8 @@ class Target:
         mass = softmax([s.value for s in summits] + np.linalg.slogdet(covariance)[1] / 2)
         kept = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass > _NEGLIGIBLE_MASS)]
         theta, weights = theta[kept], weights[kept]
-        return Modes(theta, weights, to_free(theta, weights, coins), covariance[kept], mass[kept])
+        mass = mass[kept] / mass[kept].sum()
+        return Modes(theta, weights, to_free(theta, weights, coins), covariance[kept], mass)
 
 
 def to_free(theta: Floats, weights: Floats, coins: Coins) -> Floats:

@@ -78,7 +78,7 @@ class _Chains:
     def __init__(self, target: Target, request: Request, pool: ThreadPoolExecutor) -> None:
         self.pool = pool
         self.density = density_of(target)
-        self.proposal = proposal.at_modes(target.modes)
+        self.proposal = proposal.at_modes(target.modes, self.density.free.size * _is_cheap(target))
         self.tuning_rng, *self.rngs = map(np.random.default_rng, request.seeds(request.chains + 1))
         self.cells_in_a_move = _CELLS_AROUND_A_MOVE + target.cells
         heavy = np.count_nonzero(target.modes.mass > 0.01) or 1
@@ -117,7 +117,7 @@ class _Chains:
 
 def _warm_up(chains: _Chains, target: Target, request: Request) -> _Recipe:
     """Tune the proposal, and return the recipe for draws that are nearly independent."""
-    cheap = target.cells < 2 * _CELLS_AROUND_A_MOVE
+    cheap = _is_cheap(target)
     others = _other_moves(target)
     mostly_jumps = tuple(
         move for other in others for move in (JUMP,) * (2 if cheap else 31) + (other,)
@@ -145,6 +145,10 @@ def _warm_up(chains: _Chains, target: Target, request: Request) -> _Recipe:
     draws, _ = chains.run(_Recipe(moves, stride), 250, "Warming up")
     wanted = stride * _correlation_time(draws) / 1.5 * 5**request.effort
     return _Recipe(moves, math.ceil(np.clip(wanted, 2, max(2, affordable))))
+
+
+def _is_cheap(target: Target) -> bool:
+    return target.cells < 2 * _CELLS_AROUND_A_MOVE
 
 
 def _other_moves(target: Target) -> list[int]:

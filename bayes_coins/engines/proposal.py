@@ -9,19 +9,26 @@ from em_baseline.arrays import Floats, evenly_spaced
 from em_baseline.likelihood import normalise
 
 _KEPT_FOR_MODES = 0.1  # so that a mode that the draws missed can still be reached
-_KEPT_FOR_TAILS, _WIDER = 0.1, 2.5
+_KEPT_FOR_TAILS, _WIDER = 0.08, 2.5
+_KEPT_FOR_ROAMING, _ROAMING_VARIANCE = 0.03, 4.0
 _MOST_DRAWS_FITTED = 3000
 _MOST_PARTS = 12
 _FITTING_STEPS = 12
 
 
-def at_modes(modes: Modes) -> Proposal:
-    """Put a t at each mode, and a wider one over it so that a chain cannot stick in a tail."""
-    shares = _mode_shares(modes)
+def at_modes(modes: Modes, n_thetas: int) -> Proposal:
+    """Put a t at each mode, and wider ones over them so that a chain cannot stick in a tail.
+
+    The first `n_thetas` coordinates each get a part that spans their whole range, since a coin
+    that has lost its rounds can be anywhere.
+    """
+    shares, n_free = _mode_shares(modes), modes.centre.shape[1]
+    axes = np.eye(n_free)[:n_thetas]
+    roaming = _WIDER**2 * modes.covariance[0] + _ROAMING_VARIANCE * axes[:, :, None] * axes[:, None]
     return _proposal(
-        np.vstack([modes.centre] * 2),
-        np.vstack([modes.covariance, _WIDER**2 * modes.covariance]),
-        np.append((1 - _KEPT_FOR_TAILS) * shares, _KEPT_FOR_TAILS * shares),
+        np.vstack([modes.centre, modes.centre, np.tile(modes.centre[0], (n_thetas, 1))]),
+        np.vstack([modes.covariance, _WIDER**2 * modes.covariance, roaming]),
+        np.concatenate([shares, _KEPT_FOR_TAILS * shares, np.full(n_thetas, _KEPT_FOR_ROAMING)]),
     )
 
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target, from_free
-from bayes_coins.posterior.diagnostics import Diagnostics, diagnose, unvisited_modes
+from bayes_coins.posterior.diagnostics import MIN_ESS, Diagnostics, diagnose, unvisited_modes
 from bayes_coins.settings import Sampling
 from em_baseline.naming import in_falling_order
+from em_baseline.starts import traded
+from em_baseline.steps import Points, em_step
 
 _MODE_WORTH_A_JUMP = 1e-5
 _MOST_CELLS_FOR_NUTS = 10_000  # patterns times coins; here NUTS takes some ten seconds
-_MOST_CELLS_FOR_NUTS_RETRY = 500
+_CHEAP_CELLS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +44,14 @@ def run_sampler(target: Target, sampling: Sampling) -> Run:
             history.append(f"Chose gibbs because {reason}.")
     while True:
         draws, diagnostics = _attempt(engine, target, request)
-        if diagnostics.converged is not False:
+        cheap = target.cells <= _CHEAP_CELLS
+        shortfall = "; ".join(diagnostics.faults)
+        if diagnostics.converged and cheap and draws.can_work_harder and not request.effort:
+            shortfall = _narrow_pass(diagnostics, request)
+        if diagnostics.converged is None or not shortfall:
             break
-        faults = "; ".join(diagnostics.faults)
-        history.append(f"Attempt {request.effort + 1} with {engine} failed: {faults}.")
-        if (sampling.engine, engine) == ("auto", "nuts") and (
-            request.effort or target.cells > _MOST_CELLS_FOR_NUTS_RETRY
-        ):
+        history.append(f"Attempt {request.effort + 1} with {engine} fell short: {shortfall}.")
+        if (sampling.engine, engine) == ("auto", "nuts") and (request.effort or not cheap):
             engine, request = "gibbs", replace(request, effort=0)
         elif draws.can_work_harder:
             request = replace(request, effort=request.effort + 1)
@@ -57,13 +60,39 @@ def run_sampler(target: Target, sampling: Sampling) -> Run:
     return Run(draws, diagnostics, engine, tuple(history))
 
 
+def _narrow_pass(diagnostics: Diagnostics, request: Request) -> str:
+    """ESS flatters a chain that is slow to reach a tail, so where it is cheap, ask for a margin."""
+    ess = np.nanmin([diagnostics.ess_bulk, diagnostics.ess_tail])
+    wanted = min(2 * MIN_ESS, request.chains * request.draws / 5)
+    return f"an ESS of {ess:.0f} leaves little margin" if ess < wanted else ""
+
+
 def _reason_against_nuts(target: Target) -> str | None:
+    """Name what could make NUTS wrong while its diagnostics pass, or make it slow."""
     progress.say("Looking for the posterior's modes")
+    coins = target.coins
     if np.count_nonzero(target.modes.mass > _MODE_WORTH_A_JUMP) > 1:
         return "the posterior has more than one optimum, and NUTS cannot jump between them"
+    if _coins_can_trade_places(target):
+        return "coins can trade places at little cost, which NUTS seldom finds"
+    if ((coins.prior_counts > 0) & (coins.prior_counts < 1)).any():
+        return "a prior below 1 makes long tails, which NUTS can miss"
     if target.cells > _MOST_CELLS_FOR_NUTS:
         return f"NUTS is slow on {len(target.problem.patterns):,} patterns"
     return None
+
+
+def _coins_can_trade_places(target: Target) -> bool:
+    """A trade can hold real mass as a shoulder of the posterior, without being an optimum."""
+    theta, weights = target.modes.theta[0], target.modes.weights[0]
+    if not (trades := traded(target.coins, theta, weights)):
+        return False
+    stacked = np.array([(theta, weights), *trades])
+    points = em_step(target.objective, Points.of(target.coins, stacked[:, 0], stacked[:, 1]))
+    best, *others = target.objective.value(points.theta, points.weights)
+    # A trade that one step undoes is no other region, just a poor start.
+    kept = (np.argsort(points.theta[1:]) != np.argsort(points.theta[0])).any(axis=1)
+    return bool((kept & (others > best + np.log(_MODE_WORTH_A_JUMP))).any())
 
 
 def _attempt(engine: str, target: Target, request: Request) -> tuple[Draws, Diagnostics]:

@@ -164,7 +164,7 @@ def _poor_fit(fit: Fit) -> str | None:
             return (
                 f"The rounds vary more than {counted(len(problem.coins), 'coin')} can explain: "
                 f"{remedy} raises the log likelihood by at least {gain:,.1f}. Both methods' "
-                "intervals assume the model, so they are too narrow. `bayes-coins choose` compares "
+                "intervals assume the model, so they are too narrow. The choose command compares "
                 "other models."
             )
     return None

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import RectBivariateSpline
 
 from em_baseline.arrays import Floats
 from em_baseline.climb import climb
@@ -12,6 +13,7 @@ from em_baseline.starts import inside
 from em_baseline.steps import Points
 
 _CELLS = 3e6
+_FINE_ENOUGH, _FINEST = 30, 61  # points along an axis
 
 
 def likelihood_surface(
@@ -23,7 +25,7 @@ def likelihood_surface(
     """
     objective, n_coins = Objective.of(problem), len(problem.coins)
     size = int(
-        np.clip(np.sqrt(_CELLS / n_coins / max(objective.counts.size, 50 * n_coins**2)), 9, 61)
+        np.clip(np.sqrt(_CELLS / n_coins / max(objective.counts.size, 50 * n_coins**2)), 9, _FINEST)
     )
     x, y = (np.linspace(low, high, size) for low, high in np.clip(window, 1e-9, 1 - 1e-9))
     theta, weights = inside(objective, theta, weights)
@@ -31,4 +33,10 @@ def likelihood_surface(
     thetas[:, pair[0]], thetas[:, pair[1]] = (axis.ravel() for axis in np.meshgrid(x, y))
     points = Points.of(problem.coins, thetas, weights)
     points = replace(points, free_theta=points.free_theta & ~np.isin(np.arange(n_coins), pair))
-    return x, y, climb(objective, points, 0.01, max_steps=15).value.reshape(size, size)
+    height = climb(objective, points, 0.01, max_steps=15).value.reshape(size, size)
+    if size >= _FINE_ENOUGH:
+        return x, y, height
+    # Only large data gets a coarse grid, and its surface is smooth.
+    fine_x, fine_y = (np.linspace(axis[0], axis[-1], _FINEST) for axis in (x, y))
+    floor = height.max() - 1e3
+    return fine_x, fine_y, RectBivariateSpline(y, x, np.maximum(height, floor))(fine_y, fine_x)

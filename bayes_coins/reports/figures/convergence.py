@@ -4,17 +4,26 @@ import arviz_plots
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 
-from bayes_coins.reports.figures.style import GREY, INK, colour, label, new_figure, one_axes, styled
+from bayes_coins.reports.figures.style import (
+    GREY,
+    INK,
+    colour,
+    label,
+    new_figure,
+    one_axes,
+    styled,
+    ticks,
+)
 from bayes_coins.reports.pages.estimates import parameters
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import evenly_spaced
 from em_baseline.checks import InputError
 
 _MOST_STEPS, _MOST_DRAWS = 1000, 4000
-_CHAIN_GREYS = (INK, "#5c6670", GREY)
 
 
 @styled
@@ -29,8 +38,8 @@ def plot_steps(comparison: Comparison, ax: Axes | None = None) -> Figure:
     if (best := fit.optima[0].log_likelihood) > fit.log_likelihood + 0.01:
         ax.axhline(best, color=GREY, linestyle="--", linewidth=1, label="the best optimum")
         ax.legend(loc="center right")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.yaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_locator(ticks(10, integer=True))
+    ax.yaxis.set_major_locator(ticks(5))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
     ax.set(xlabel="step" if fit.from_start else "accelerated step", ylabel="log likelihood")
     return figure
@@ -57,7 +66,7 @@ def plot_chains(comparison: Comparison) -> Figure:
                 "plot": xr.Dataset({"value": np.array(ax, dtype=object)}),
             }
         )
-        shades = [colour(index % len(comparison.coins)), *_CHAIN_GREYS]
+        shades = _shades(colour(index % len(comparison.coins)))
         arviz_plots.plot_trace(
             xr.DataTree.from_dict({"posterior": draws}),
             plot_collection=arviz_plots.PlotCollection(
@@ -72,7 +81,13 @@ def plot_chains(comparison: Comparison) -> Figure:
             },
         )
         ax.set_title(f"{parameter.kind} {label(parameter.coin)}", loc="left")
-        ax.yaxis.set_major_locator(MaxNLocator(3))
+        ax.yaxis.set_major_locator(ticks(4))
         ax.margins(x=0)
     axes[-1].set_xlabel("draw")
     return figure
+
+
+def _shades(base: str) -> list[str]:
+    """Return a coin's colour from dark to light, to tell its chains apart."""
+    rgb = np.array(to_rgb(base))
+    return [to_hex(tuple(c)) for c in (0.3 * rgb, 0.65 * rgb, rgb, 0.5 + 0.5 * rgb)]

@@ -7,7 +7,6 @@ from arviz_stats.base import array_stats
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from bayes_coins.reports.figures.style import (
     GREY,
@@ -19,6 +18,7 @@ from bayes_coins.reports.figures.style import (
     new_figure,
     one_axes,
     styled,
+    ticks,
 )
 from bayes_coins.reports.pages.estimates import Parameter, parameters
 from bayes_coins.results.comparison import Comparison
@@ -80,7 +80,7 @@ def _draw_parameter(ax: Axes, parameter: Parameter, draws: Floats | None, shade:
     ax.set_yticks(heights, [bar[0] for bar in bars], fontsize=9)
     ax.tick_params(left=False)
     ax.spines["left"].set_visible(False)
-    ax.xaxis.set_major_locator(MaxNLocator(4 if parameter.places < 5 else 3))
+    ax.xaxis.set_major_locator(ticks(4 if parameter.places < 5 else 3))
     ax.set_title(f"{parameter.kind} {label(parameter.coin)}", loc="left")
 
 
@@ -139,8 +139,12 @@ def plot_joint(
         )
         ax.clabel(lines, fmt="%g", fontsize=8)
         entries.append((key("", GREY, "-"), "log likelihood"))
+    swappable = any({*pair} <= {*members} for members in comparison.problem.coins.alike)
+    if swappable and window[:, 0].max() < window[:, 1].min():
+        ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+        entries.append((key("", GREY, ":"), "names swap here"))
     ax.set(xlim=window[0], ylim=window[1])
-    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_locator(ticks(5))
     ax.set_xlabel(f"theta {label(names[0])}", color=colour(pair[0]))
     ax.set_ylabel(f"theta {label(names[1])}", color=colour(pair[1]))
     legend_above(ax, entries)

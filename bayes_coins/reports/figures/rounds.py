@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 
 from bayes_coins.reports.figures.style import (
     GREY,
@@ -17,6 +17,7 @@ from bayes_coins.reports.figures.style import (
     legend_above,
     one_axes,
     styled,
+    ticks,
 )
 from bayes_coins.reports.pages.labels import METHOD_NAMES
 from bayes_coins.reports.words import percent
@@ -32,8 +33,9 @@ _MOST_POINTS = 3000
 
 @styled
 def plot_labels(comparison: Comparison, ax: Axes | None = None) -> Figure:
-    """Draw label probabilities, EM against the posterior: by round if few, else one against the other."""
+    """Draw both methods' label probabilities: by round if those are few, else as differences."""
     figure, ax = one_axes(ax, 3.6)
+    ax.set_ylim(-0.04, 1.04)
     labels = comparison.labelling()
     # With two coins the second only mirrors the first.
     coins = range(1 if len(labels.coins) == 2 else len(labels.coins))
@@ -44,7 +46,6 @@ def plot_labels(comparison: Comparison, ax: Axes | None = None) -> Figure:
         entries += _by_round(ax, comparison, labels, coins)
     else:
         _by_pattern(ax, comparison, labels, coins)
-    ax.set_ylim(-0.04, 1.04)
     legend_above(ax, entries)
     return figure
 
@@ -66,10 +67,10 @@ def _by_round(
             ax.plot(
                 x, table[:, coin], linestyle="", color=colour(coin), markersize=6, **looks[method]
             )
-    ticks = [
+    names = [
         f"{heads:,}/{tosses:,}" for heads, tosses in zip(rounds.heads, rounds.tosses, strict=True)
     ]
-    ax.set_xticks(range(len(rounds)), ticks, rotation=90 if sum(map(len, ticks)) > 50 else 0)
+    ax.set_xticks(range(len(rounds)), names, rotation=90 if sum(map(len, names)) > 50 else 0)
     ax.set(xlabel="round, as heads/tosses", ylabel="probability", xlim=(-0.6, len(rounds) - 0.4))
     return [(key(**looks[method]), METHOD_NAMES[method]) for method in tables]
 
@@ -81,19 +82,16 @@ def _by_pattern(ax: Axes, comparison: Comparison, labels: Labels, coins: range) 
     shown = shown[patterns.tosses[shown] > 0]
     rate = patterns.heads[shown] / patterns.tosses[shown]
     size = 8 + 50 * patterns.counts[shown] / patterns.counts.max(initial=4)
+    x, y = (tables[0], tables[1] - tables[0]) if len(tables) > 1 else (None, tables[0])
     for coin in coins:
-        x = tables[0][shown, coin] if len(tables) > 1 else rate
-        ax.scatter(
-            x, tables[-1][shown, coin], size, colour(coin), alpha=0.6, linewidths=0, rasterized=True
-        )
-    if len(tables) > 1:
-        ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, zorder=0)
-        ax.set(
-            xlabel="probability by EM (on the line, the methods agree)",
-            ylabel="probability by the posterior",
-        )
-    else:
+        across = rate if x is None else x[shown, coin]
+        ax.scatter(across, y[shown, coin], size, colour(coin), alpha=0.6, lw=0, rasterized=True)
+    if x is None:
         ax.set(xlabel="share of heads in the round", ylabel="probability")
+        return
+    reach = max(0.05, 1.1 * np.nanmax(np.abs(y)))
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.set(xlabel="probability by EM", ylabel="posterior minus EM", ylim=(-reach, reach))
 
 
 @styled
@@ -105,11 +103,11 @@ def plot_fit(comparison: Comparison, ax: Axes | None = None) -> Figure:
     found = predictive(comparison)
     edges = found.edges * (found.tosses or 1)
     middles = (edges[1:] + edges[:-1]) / 2
-    bars = ax.bar(middles, found.observed, np.diff(edges) * 0.9, color="#cdd3d9")
+    bars = ax.bar(middles, found.observed, np.diff(edges) * 0.9, color="#6b7680", alpha=0.4)
     entries: list[tuple[Artist, str]] = [(bars[0], "observed")]
     if found.band is not None:
         band = ax.stairs(
-            found.band[1], edges, baseline=found.band[0], fill=True, color="#F0E442", alpha=0.45
+            found.band[1], edges, baseline=found.band[0], fill=True, color="#f5e9a8", zorder=0
         )
         entries.append((band, f"{percent(comparison.level)} predictive band"))
     look = ".-" if middles.size <= 25 else "-"
@@ -123,10 +121,8 @@ def plot_fit(comparison: Comparison, ax: Axes | None = None) -> Figure:
     unit = "unit" if comparison.rounds.same_coin else "round"
     about = f"heads in {found.tosses} tosses" if found.tosses else f"share of heads in the {unit}"
     ax.set(xlabel=about, ylabel=f"{unit}s", ylim=(0, None))
-    ax.xaxis.set_major_locator(
-        MaxNLocator("auto" if found.tosses else 6, integer=bool(found.tosses), steps=[1, 2, 5, 10])
-    )
-    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    ax.xaxis.set_major_locator(ticks(10 if found.tosses else 6, integer=bool(found.tosses)))
+    ax.yaxis.set_major_locator(ticks(5, integer=True))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     legend_above(ax, entries)
     return figure

@@ -11,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from bayes_coins.reports.document import visible
 from bayes_coins.reports.words import shortened
@@ -68,6 +69,10 @@ def one_axes(ax: Axes | None, height: float) -> tuple[Figure, Axes]:
 
 def key(marker: str = "", shade: str = INK, line: Any = "", **more: Any) -> Line2D:
     return Line2D([], [], marker=marker, color=shade, linestyle=line, **more)
+
+
+def ticks(most: int, *, integer: bool = False) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer)
 
 
 def legend_above(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
