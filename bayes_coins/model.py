@@ -75,7 +75,9 @@ def build_pattern_model(problem: Problem) -> pm.Model:
         by_pattern = pm.Data("by_pattern", data["by_pattern"], shape=(_MASKS + n_coins, None))
         by_coin = pm.Data("by_coin", data["by_coin"], shape=data["by_coin"].shape)
         rates, shares = _theta(problem.coins, by_coin), _weights(problem.coins, by_coin)
-        pm.Potential("heads", _log_kernel(by_pattern[_HEADS], *_arguments(by_pattern), rates, shares).sum())
+        pm.Potential(
+            "heads", _log_kernel(by_pattern[_HEADS], *_arguments(by_pattern), rates, shares).sum()
+        )
     return model
 
 
@@ -85,7 +87,9 @@ def model_data(problem: Problem) -> dict[str, Floats]:
     masks = LOG_ZERO * other_coins(patterns, len(coins))
     weights = coins.weight_prior if coins.fixed_weights is None else coins.fixed_weights
     return {
-        "by_pattern": np.vstack([patterns.heads, patterns.tosses, patterns.counts, patterns.log_coefficient, masks]),
+        "by_pattern": np.vstack(
+            [patterns.heads, patterns.tosses, patterns.counts, patterns.log_coefficient, masks]
+        ),
         "by_coin": np.vstack([coins.prior.T, np.nan_to_num(coins.fixed_theta), weights]),
     }
 
@@ -120,7 +124,13 @@ def _coin_dims() -> str | None:
 def _theta(coins: Coins, by_coin: Tensor) -> Tensor:
     free = np.flatnonzero(coins.free_theta)
     if free.size == len(coins):
-        return pm.Beta("theta", by_coin[_PRIOR_HEADS], by_coin[_PRIOR_TAILS], shape=free.size, dims=_coin_dims())
+        return pm.Beta(
+            "theta",
+            by_coin[_PRIOR_HEADS],
+            by_coin[_PRIOR_TAILS],
+            shape=free.size,
+            dims=_coin_dims(),
+        )
     theta = pt.as_tensor(by_coin[_FIXED_THETA])
     if not free.size:
         return theta
@@ -143,11 +153,13 @@ def _named(name: str, variable: Tensor) -> Tensor:
     return variable
 
 
-def _arguments(by_pattern: Tensor) -> tuple[Tensor, ...]:
+def _arguments(by_pattern: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return by_pattern[_TOSSES], by_pattern[_COUNT], by_pattern[_OFFSET], by_pattern[_MASKS:].T
 
 
-def _summed_heads(by_pattern: Floats, theta: Tensor, weights: Tensor, heads: Ints, dims: str) -> None:
+def _summed_heads(
+    by_pattern: Floats, theta: Tensor, weights: Tensor, heads: Ints, dims: str
+) -> None:
     # pm.Mixture cannot carry known labels, and a Potential would break prediction and LOO.
     pm.CustomDist(
         "heads",
@@ -182,7 +194,10 @@ def _log_kernel(
     log_tails = pt.switch(theta < 1, pt.log1p(-theta), LOG_ZERO)
     # Written out coin by coin, this compiles to one loop over the patterns.
     joint = [
-        heads * log_heads[..., k] + (tosses - heads) * log_tails[..., k] + pt.log(weights)[..., k] + log_mask[..., k]
+        heads * log_heads[..., k]
+        + (tosses - heads) * log_tails[..., k]
+        + pt.log(weights)[..., k]
+        + log_mask[..., k]
         for k in range(log_mask.type.shape[-1])
     ]
     peak = disconnected_grad(reduce(pt.maximum, joint))

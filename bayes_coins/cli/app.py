@@ -1,5 +1,7 @@
 """The commands."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -269,6 +271,9 @@ def study(
 
 
 def main() -> None:
+    # Importing and compiling make millions of lasting objects, which are not worth sweeping often.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot encode
     # Being told to stop then tidies up just as Ctrl-C does.

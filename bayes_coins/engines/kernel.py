@@ -46,7 +46,7 @@ class Proposal(NamedTuple):
 def _compiled[Function: Callable[..., object]](function: Function) -> Function:
     # Reordering sums lets the loops over patterns use vector instructions.
     options = {"fastmath": {"reassoc", "contract", "nsz", "nnan", "arcp"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, forceinline=True, **options)(function))
 
 
 @_compiled
@@ -401,18 +401,28 @@ def run_chain(
 
 
 @_compiled
-def weigh(
-    rng: Generator, density: Density, proposal: Proposal, points: Floats, fresh: bool
-) -> Floats:
-    """Return log(density / proposal) at points, which are first drawn if `fresh`."""
+def log_densities(density: Density, points: Floats) -> Floats:
+    """Return the log posterior density at points (point, free); -1e300 where out of order."""
     n_coins = len(density.own)
     terms, scratch = np.empty((n_coins, 3)), np.empty((2 + n_coins, BLOCK))
-    state, log_weights = density.blank.copy(), np.empty(len(points))
+    state, values = density.blank.copy(), np.empty(len(points))
     for i in range(len(points)):
-        if fresh:
-            _propose(rng, proposal, points[i])
-        log_weights[i] = -1e300
-        if _unpack(points[i], density, state):
-            value = _log_density(state, density, terms, scratch)
-            log_weights[i] = value - _log_proposal(points[i], proposal)
-    return log_weights
+        in_order = _unpack(points[i], density, state)
+        values[i] = _log_density(state, density, terms, scratch) if in_order else -1e300
+    return values
+
+
+@_compiled
+def log_proposals(proposal: Proposal, points: Floats) -> Floats:
+    values = np.empty(len(points))
+    for i in range(len(points)):
+        values[i] = _log_proposal(points[i], proposal)
+    return values
+
+
+@_compiled
+def propose_many(rng: Generator, proposal: Proposal, how_many: int) -> Floats:
+    points = np.empty((how_many, proposal.centre.shape[1]))
+    for i in range(how_many):
+        _propose(rng, proposal, points[i])
+    return points

@@ -14,8 +14,14 @@ from bayes_coins.model import build_pattern_model, model_data
 from em_baseline.arrays import Floats
 from em_baseline.mixture import Coins, Problem
 
-# For each effort: tuning steps, target acceptance, and steps for each draw kept.
-_SETTINGS = ((400, 0.85, 1), (1500, 0.97, 3), (2000, 0.995, 8))
+# For each effort: the steps taken for each draw kept, and nutpie's settings. A low-rank mass matrix
+# suits the usual correlated posterior; the diagonal one is slower, and surer where that failed.
+_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.5, "mindepth": 2}
+_SETTINGS = (
+    (1, {"tune": 250, "target_accept": 0.94, **_LOW_RANK}),
+    (3, {"tune": 1000, "target_accept": 0.97}),
+    (8, {"tune": 2000, "target_accept": 0.995}),
+)
 _MOST_CELLS_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are dear
 
 _compiled: dict[tuple[bytes, bool], Any] = {}
@@ -24,7 +30,7 @@ _compiling = threading.Lock()
 
 def draw(target: Target, request: Request) -> Draws:
     coins = target.coins
-    tune, target_accept, steps = _SETTINGS[request.effort]
+    steps, settings = _SETTINGS[request.effort]
     model = dataclasses.replace(
         _compiled_for(target.problem).with_data(**model_data(target.problem)),
         initial_point_func=lambda seed: _start(target, seed),
@@ -32,15 +38,14 @@ def draw(target: Target, request: Request) -> Draws:
     sampler = nutpie.sample(
         model,
         draws=request.draws * steps,
-        tune=tune,
         chains=request.chains,
         seed=int(request.seeds(1)[0].generate_state(1)[0]),
-        target_accept=target_accept,
         maxdepth=int(np.clip(np.log2(_MOST_CELLS_IN_A_STEP / target.cells), 5, 10)),
         progress_bar=False,
         save_warmup=False,
         return_raw_trace=True,
         blocking=False,  # a blocking call would swallow Ctrl-C and return half a trace
+        **settings,
     )
     progress.say("Sampling with NUTS")
     try:

@@ -33,7 +33,24 @@ def at_modes(modes: Modes, n_thetas: int) -> Proposal:
 
 
 def fitted_to(draws: Floats, modes: Modes, rng: np.random.Generator) -> Proposal:
-    """Fit a Gaussian mixture to draws (draw, free) by EM, and give its parts heavy tails."""
+    """Fit to draws (draw, free), keeping a small part at each mode."""
+    centre, scale, shares = _gaussians(draws, modes.covariance[0], rng)
+    return _proposal(
+        np.vstack([centre, modes.centre]),
+        np.vstack([scale, modes.covariance]),
+        np.append((1 - _KEPT_FOR_MODES) * shares, _KEPT_FOR_MODES * _mode_shares(modes)),
+    )
+
+
+def fitted_freely(draws: Floats, rng: np.random.Generator) -> Proposal:
+    """Fit to draws in any coordinates."""
+    return _proposal(*_gaussians(draws, np.diag(draws.var(axis=0) / 4 + 1e-30), rng))
+
+
+def _gaussians(
+    draws: Floats, floor: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Fit a Gaussian mixture by EM. A part with few draws leans on `floor`, so never collapses."""
     draws = draws[evenly_spaced(len(draws), _MOST_DRAWS_FITTED)]
     n_draws, n_free = draws.shape
     n_parts = int(np.clip(n_draws // (25 * n_free), 1, _MOST_PARTS))
@@ -41,8 +58,6 @@ def fitted_to(draws: Floats, modes: Modes, rng: np.random.Generator) -> Proposal
     seeds = standard[rng.choice(n_draws, n_parts, replace=False)]
     nearest = ((standard - seeds[:, None]) ** 2).sum(axis=2).argmin(axis=0)
     belonging = (nearest == np.arange(n_parts)[:, None]).astype(float)
-    # A part with few draws leans on the tightest shape known, and so never collapses.
-    floor = modes.covariance[0]
     for _ in range(_FITTING_STEPS):
         belonging = belonging[belonging.sum(axis=1) >= 1]
         size = belonging.sum(axis=1)
@@ -54,11 +69,7 @@ def fitted_to(draws: Floats, modes: Modes, rng: np.random.Generator) -> Proposal
         log_share = np.log(size) + _log_determinant(inverse_root)
         belonging = log_share[:, None] - ((inverse_root @ offset) ** 2).sum(axis=1) / 2
         normalise(belonging)
-    return _proposal(
-        np.vstack([centre, modes.centre]),
-        np.vstack([0.9 * covariance, modes.covariance]),
-        np.append((1 - _KEPT_FOR_MODES) * size / n_draws, _KEPT_FOR_MODES * _mode_shares(modes)),
-    )
+    return centre, 0.9 * covariance, size / size.sum()  # a t is wider than its scale
 
 
 def _mode_shares(modes: Modes) -> Floats:

@@ -9,15 +9,17 @@ from scipy.special import expit, logsumexp, softmax
 from scipy.stats import multivariate_t
 
 from bayes_coins import progress
-from bayes_coins.engines import gibbs, proposal
+from bayes_coins.engines import gibbs
 from bayes_coins.engines.base import Draws, Request, Target, to_free
 from bayes_coins.engines.exact import log_normaliser
-from bayes_coins.engines.kernel import weigh
+from bayes_coins.engines.kernel import log_densities
+from bayes_coins.posterior.imitation import Imitation
 from em_baseline.arrays import Floats
 from em_baseline.beta_binomial import BetaBinomial, log_flat_prior
 
 GOOD_ERROR = 0.03
-_MORE_DRAWS = ((2000, 0), (6000, 1), (16000, 2))  # draws in each of four chains, and effort
+_MORE_DRAWS = (2000, 6000, 20_000)  # in each of four chains
+_MOST_CELLS = 2e11  # in the moves of one further run
 _FEWEST_DRAWS = 2000
 _IMPORTANCE_DRAWS = (1000, 1000, 1000, 8000, 32_000, 128_000)
 _ADAPTING_ROUNDS = 3
@@ -37,24 +39,30 @@ def mixture_evidence(target: Target, draws: Draws, seed: int) -> Evidence:
     found = Evidence(math.nan, math.inf)
     if draws.theta[..., 0].size >= _FEWEST_DRAWS:
         found = _bridge(target, draws, rng)
-    for n_draws, effort in _MORE_DRAWS:
-        if found.error < GOOD_ERROR:
+    for n_draws in _MORE_DRAWS:
+        too_dear = 4 * n_draws * draws.steps_per_draw * target.cells > _MOST_CELLS
+        if found.error < GOOD_ERROR or (too_dear and math.isfinite(found.error)):
             break
-        found = _bridge(target, gibbs.draw(target, Request(n_draws, 4, seed, effort)), rng)
+        found = _bridge(target, gibbs.draw(target, Request(n_draws, 4, seed)), rng)
     return found
 
 
 def _bridge(target: Target, draws: Draws, rng: np.random.Generator) -> Evidence:
-    """Meng and Wong's optimal bridge to a mixture of t's that is fitted to half of the draws."""
+    """Meng and Wong's optimal bridge to an imitation that is fitted to half of the draws."""
     progress.say("Estimating the evidence")
     coins = target.coins
     free = to_free(draws.theta, draws.weights, coins) if draws.free is None else draws.free
     half = free.shape[1] // 2
-    fitted = proposal.fitted_to(free[:, :half].reshape(-1, coins.n_free), target.modes, rng)
-    held_out = free[:, half:].reshape(-1, coins.n_free)
-    density = gibbs.density_of(target)
-    at_posterior = weigh(rng, density, fitted, np.ascontiguousarray(held_out), False)
-    at_proposal = weigh(rng, density, fitted, np.empty(held_out.shape), True)
+    fitting, held_out = (part.reshape(-1, coins.n_free) for part in np.split(free, [half], axis=1))
+    imitation, density = Imitation(target, fitting, rng), gibbs.density_of(target)
+
+    def log_ratios(points: Floats) -> Floats:
+        ratios, possible = np.full(len(points), -np.inf), np.isfinite(points).all(axis=1)
+        points = np.ascontiguousarray(points[possible])
+        ratios[possible] = log_densities(density, points) - imitation.log_density(points)
+        return ratios
+
+    at_posterior, at_proposal = log_ratios(held_out), log_ratios(imitation.draw(len(held_out), rng))
     estimate = float(np.median(at_posterior))
     for _ in range(200):
         towards, back = expit(at_proposal - estimate), expit(estimate - at_posterior)

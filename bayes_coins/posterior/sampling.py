@@ -16,6 +16,7 @@ from em_baseline.steps import Points, em_step
 _MODE_WORTH_A_JUMP = 1e-5
 _MOST_CELLS_FOR_NUTS = 10_000  # patterns times coins; here NUTS takes some ten seconds
 _CHEAP_CELLS = 500
+_CAREFUL = ("auto", "gibbs")  # these ask a first attempt for more than the marks
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def run_sampler(target: Target, sampling: Sampling) -> Run:
         draws, diagnostics = _attempt(engine, target, request)
         cheap = target.cells <= _CHEAP_CELLS
         shortfall = "; ".join(diagnostics.faults)
-        if diagnostics.converged and cheap and draws.can_work_harder and not request.effort:
+        if diagnostics.converged and cheap and not request.effort and sampling.engine in _CAREFUL:
             shortfall = _narrow_pass(diagnostics, request)
         if diagnostics.converged is None or not shortfall:
             break

@@ -1,0 +1,1 @@
+"""bayes-coins and its peers, timed side by side. Run `python -m benchmarks --help`."""

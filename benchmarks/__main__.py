@@ -1,0 +1,28 @@
+"""Run the benchmarks and print their tables as Markdown."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import features, samplers, whole_jobs
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", help="samplers, em, processes, many, features; or all")
+parser.add_argument(
+    "--data", type=Path, default=Path("../shared/data"), help="the public data sets"
+)
+parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument(
+    "--only", default="", help="time the samplers on workloads with this in the name"
+)
+options = parser.parse_args()
+parts = {
+    "samplers": lambda: samplers.run(options.data, options.seeds, options.only),
+    "em": lambda: whole_jobs.run_em(options.data),
+    "processes": whole_jobs.run_processes,
+    "many": whole_jobs.run_many,
+    "features": features.run,
+}
+if unknown := set(options.parts) - set(parts):
+    parser.error(f"no such part: {', '.join(unknown)}")
+for part in options.parts or parts:
+    parts[part]()
