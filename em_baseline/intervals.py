@@ -7,7 +7,7 @@ since another arrangement of the coins may reach further.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,7 +18,7 @@ from em_baseline.climb import climb
 from em_baseline.coarse import coarse_error, coarsen
 from em_baseline.likelihood import Objective
 from em_baseline.mixture import Coins
-from em_baseline.naming import in_falling_order
+from em_baseline.naming import falling_runs, in_falling_order
 from em_baseline.starts import inside, neighbours, spread_starts
 from em_baseline.steps import Points, em_step, keep_order
 
@@ -71,11 +71,7 @@ class _Profile:
         self.objective, self.coarse, self.coins = objective, coarsen(objective), coins
         self.top = optima[0].log_likelihood
         self.reach = float(ndtri((1 + level) / 2))
-        self.runs = tuple(
-            members[np.argsort(-optima[0].theta[members], kind="stable")]
-            for members in coins.alike
-            if coins.free_theta[members[0]]
-        )
+        self.runs = falling_runs(optima[0].theta, coins)
         self.column = np.repeat(free, 2)
         self.outward = np.tile([-1.0, 1.0], free.size)
         self.boundary = np.tile([0.0, 1.0], free.size)
@@ -222,7 +218,7 @@ class _Profile:
         free_theta, free_weights = np.hsplit(
             ~held & np.hstack([near.free_theta, near.free_weights]), 2
         )
-        points = replace(Points(theta, weights, free_theta, free_weights), ordered=self.runs)
+        points = Points(theta, weights, free_theta, free_weights, self.runs)
         return points.moved(keep_order(points, theta), weights)
 
     def _climb(

@@ -1,5 +1,6 @@
 """Columns of names, held as small integer codes."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -49,10 +50,12 @@ def _as_text(value: object) -> str:
 
 
 def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
-    """Return two names that differ only by case or spaces, if there are any."""
+    """Return two names that differ only by case, spaces or what cannot be seen."""
     seen: dict[str, str] = {}
     for name in names:
-        first = seen.setdefault("".join(name.casefold().split()), name)
+        letters = unicodedata.normalize("NFKC", name).casefold()
+        seen_letters = (c for c in letters if not c.isspace() and unicodedata.category(c) != "Cf")
+        first = seen.setdefault("".join(seen_letters), name)
         if first != name:
             return first, name
     return None

@@ -23,6 +23,15 @@ def in_falling_order(theta: Floats, weights: Floats, sets: Iterable[Ints]) -> tu
     return np.take_along_axis(theta, order, -1), np.take_along_axis(weights, order, -1)
 
 
+def falling_runs(theta: Floats, coins: Coins) -> tuple[Ints, ...]:
+    """Return each set of alike coins with free thetas, in the order in which these thetas fall."""
+    return tuple(
+        members[np.argsort(-theta[members], kind="stable")]
+        for members in coins.alike
+        if coins.free_theta[members[0]]
+    )
+
+
 def log_prior_by_name(theta: Floats, weights: Floats, coins: Coins) -> Floats:
     """Return the log prior density (name, estimate) if a name were given to an estimate."""
     theta = np.clip(theta, 1e-12, 1 - 1e-12)

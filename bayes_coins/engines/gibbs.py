@@ -26,7 +26,7 @@ _CELLS_AROUND_A_MOVE = 250
 _CELLS_IN_A_CALL = 2e8  # Ctrl-C and progress are seen between calls
 _CELLS_WORTH_A_THREAD = 4e5
 _BUDGETS = (5e9, 3e10, 1.2e11)  # for each effort, at 4,000 draws
-_GOOD_ACCEPTANCE = 0.45
+_GOOD_ACCEPTANCE, _NO_NEED_TO_FIT = 0.45, 0.8
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,13 @@ def _warm_up(chains: _Chains, target: Target, request: Request) -> _Recipe:
     mostly_jumps = tuple(
         move for other in others for move in (JUMP,) * (2 if cheap else 31) + (other,)
     )
-    _, acceptance = chains.run(_Recipe(mostly_jumps, 2), 100 if cheap else 64, "Warming up")
+    base = chains.proposal
+    trial = _Recipe(mostly_jumps, 3 if cheap else 2), 150 if cheap else 64, "Warming up"
+    draws, acceptance = chains.run(*trial)
     if acceptance >= _GOOD_ACCEPTANCE and request.effort == 0:
+        if cheap and acceptance < _NO_NEED_TO_FIT:
+            settled = draws.reshape(-1, draws.shape[2])
+            chains.proposal = proposal.fitted_to(settled, base, chains.tuning_rng, roughly=True)
         still = 0.02 if cheap else 0.2  # the chance that a draw repeats the one before
         jumps = math.log(still) / math.log(1 - min(acceptance, 0.99))
         return _Recipe(mostly_jumps, math.ceil(jumps))
@@ -139,7 +144,7 @@ def _warm_up(chains: _Chains, target: Target, request: Request) -> _Recipe:
         n_draws = max(n_draws, 4 * n_draws // request.chains)
         draws, _ = chains.run(_Recipe(moves, stride), n_draws, "Warming up")
         settled = draws[:, n_draws // 5 :].reshape(-1, draws.shape[2])
-        chains.proposal = proposal.fitted_to(settled, target.modes, chains.tuning_rng)
+        chains.proposal = proposal.fitted_to(settled, base, chains.tuning_rng)
         stride = math.ceil(stride * max(1, _correlation_time(draws) / 4))
     stride = min(len(blend) * max(1, stride // (4 * len(blend))), max(2, int(affordable)))
     draws, _ = chains.run(_Recipe(moves, stride), 250, "Warming up")

@@ -8,12 +8,11 @@ from bayes_coins.engines.kernel import DEGREES_OF_FREEDOM, Proposal
 from em_baseline.arrays import Floats, evenly_spaced
 from em_baseline.likelihood import normalise
 
-_KEPT_FOR_MODES = 0.1  # so that a mode that the draws missed can still be reached
+_KEPT_FOR_BASE = 0.2
 _KEPT_FOR_TAILS, _WIDER = 0.08, 2.5
 _KEPT_FOR_ROAMING, _ROAMING_VARIANCE = 0.03, 4.0
 _MOST_DRAWS_FITTED = 3000
-_MOST_PARTS = 12
-_FITTING_STEPS = 12
+_FULL_FIT, _ROUGH_FIT = (12, 12), (3, 4)  # parts at most, and steps of EM
 
 
 def at_modes(modes: Modes, n_thetas: int) -> Proposal:
@@ -32,33 +31,39 @@ def at_modes(modes: Modes, n_thetas: int) -> Proposal:
     )
 
 
-def fitted_to(draws: Floats, modes: Modes, rng: np.random.Generator) -> Proposal:
-    """Fit to draws (draw, free), keeping a small part at each mode."""
-    centre, scale, shares = _gaussians(draws, modes.covariance[0], rng)
-    return _proposal(
-        np.vstack([centre, modes.centre]),
-        np.vstack([scale, modes.covariance]),
-        np.append((1 - _KEPT_FOR_MODES) * shares, _KEPT_FOR_MODES * _mode_shares(modes)),
+def fitted_to(
+    draws: Floats, base: Proposal, rng: np.random.Generator, *, roughly: bool = False
+) -> Proposal:
+    """Fit to draws (draw, free). `base`, from `at_modes`, keeps a share for what the draws missed."""
+    floor = base.root[0] @ base.root[0].T
+    fitted = _proposal(*_gaussians(draws, floor, rng, *(_ROUGH_FIT if roughly else _FULL_FIT)))
+    fitted_share = 1 - _KEPT_FOR_BASE
+    return Proposal(
+        *(np.concatenate(pair) for pair in zip(fitted[:3], base[:3], strict=True)),
+        np.append(fitted.log_scale + np.log(fitted_share), base.log_scale + np.log(_KEPT_FOR_BASE)),
+        np.append(
+            fitted.cumulative * fitted_share, fitted_share + base.cumulative * _KEPT_FOR_BASE
+        ),
     )
 
 
 def fitted_freely(draws: Floats, rng: np.random.Generator) -> Proposal:
     """Fit to draws in any coordinates."""
-    return _proposal(*_gaussians(draws, np.diag(draws.var(axis=0) / 4 + 1e-30), rng))
+    return _proposal(*_gaussians(draws, np.diag(draws.var(axis=0) / 4 + 1e-30), rng, *_FULL_FIT))
 
 
 def _gaussians(
-    draws: Floats, floor: Floats, rng: np.random.Generator
+    draws: Floats, floor: Floats, rng: np.random.Generator, most_parts: int, steps: int
 ) -> tuple[Floats, Floats, Floats]:
     """Fit a Gaussian mixture by EM. A part with few draws leans on `floor`, so never collapses."""
     draws = draws[evenly_spaced(len(draws), _MOST_DRAWS_FITTED)]
     n_draws, n_free = draws.shape
-    n_parts = int(np.clip(n_draws // (25 * n_free), 1, _MOST_PARTS))
+    n_parts = int(np.clip(n_draws // (25 * n_free), 1, most_parts))
     standard = (draws - draws.mean(axis=0)) / (draws.std(axis=0) + 1e-300)
     seeds = standard[rng.choice(n_draws, n_parts, replace=False)]
     nearest = ((standard - seeds[:, None]) ** 2).sum(axis=2).argmin(axis=0)
     belonging = (nearest == np.arange(n_parts)[:, None]).astype(float)
-    for _ in range(_FITTING_STEPS):
+    for _ in range(steps):
         belonging = belonging[belonging.sum(axis=1) >= 1]
         size = belonging.sum(axis=1)
         centre = belonging @ draws / size[:, None]

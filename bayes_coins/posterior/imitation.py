@@ -18,7 +18,7 @@ class Imitation:
 
     def __init__(self, target: Target, draws: Floats, rng: np.random.Generator) -> None:
         coins = target.coins
-        self.plain = proposal.fitted_to(draws, target.modes, rng)
+        self.plain = proposal.fitted_to(draws, proposal.at_modes(target.modes, 0), rng)
         self.charted: list[tuple[Chart, Proposal]] = []
         shares = []
         if coins.n_free == 2 * len(coins) - 1 > 1:

@@ -30,6 +30,11 @@ def probability(value: float) -> str:
     return f"{value:.3f}"
 
 
+def model_probability(value: float) -> str:
+    """No model is ever certain, though its probability may round to 0 or 1."""
+    return probability(min(max(value, 1e-9), 1 - 1e-9))
+
+
 def percent(level: float) -> str:
     return f"{100 * level:.4g}%"
 

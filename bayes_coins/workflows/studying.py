@@ -34,6 +34,7 @@ class Scenario:
     def cells(self) -> list[Any]:
         """Return the scenario as the command line would spell it."""
         theta, weights = (",".join(f"{v:.10g}" for v in row) for row in (self.theta, self.weights))
+        weights = "equal" if len(set(self.weights)) == 1 else weights
         return [theta, weights, self.rounds, "-".join(map(str, dict.fromkeys(self.tosses)))]
 
 

@@ -132,12 +132,13 @@ def plot_joint(
         entries += [(key(".", line="-"), "EM's path"), (key("D"), "EM's estimate")]
         entries.append((key("o", markerfacecolor="none", markersize=10), "optimum"))
     x, y, height = likelihood_surface(comparison.problem, *centre, (pair[0], pair[1]), window)
-    top = max(height.max(), fit.optima[0].log_likelihood if fit else -np.inf)
-    if drops := [-drop for drop in _DROPS if height.min() < top - drop < height.max()]:
+    top = max(np.nanmax(height), fit.optima[0].log_likelihood if fit else -np.inf)
+    if drops := [-drop for drop in _DROPS if np.nanmin(height) < top - drop < np.nanmax(height)]:
         lines = ax.contour(
             x, y, height - top, drops, colors=GREY, linewidths=0.8, linestyles="solid"
         )
-        ax.clabel(lines, fmt="%g", fontsize=8)
+        for text in ax.clabel(lines, fmt="%g", fontsize=8, inline=False):
+            text.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.5})
         entries.append((key("", GREY, "-"), "log likelihood"))
     swappable = any({*pair} <= {*members} for members in comparison.problem.coins.alike)
     if swappable and window[:, 0].max() < window[:, 1].min():

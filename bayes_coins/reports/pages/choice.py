@@ -6,7 +6,7 @@ from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Pi
 from bayes_coins.reports.pages.answer import data_sentence, points
 from bayes_coins.reports.pages.comparison import estimates_section, fit_picture, titled
 from bayes_coins.reports.pages.repeat import repeat_section
-from bayes_coins.reports.words import fixed, model_name, probability, series
+from bayes_coins.reports.words import fixed, model_name, model_probability, series
 from bayes_coins.results.choice import BETA_BINOMIAL, Candidate, Choice
 from em_baseline.checks import counted
 
@@ -28,7 +28,7 @@ def choice_page(choice: Choice) -> Document:
             fixed(model.bic, 1),
             fixed(model.elpd_loo, 1),
             f"{fixed(model.log_evidence, 2)} ± {model.log_evidence_error:.3f}",
-            probability(model.probability),
+            model_probability(model.probability),
         ]
         for model in choice.models
     ]

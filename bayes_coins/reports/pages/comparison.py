@@ -128,11 +128,10 @@ def _em_diagnostics(comparison: Comparison, fit: Fit) -> list[Block]:
     course = f"{how} {ended} {steps}, at a log likelihood of {fixed(fit.log_likelihood, 4)}."
     blocks: list[Block] = [Paragraph(f"{course} The search found {optima}.")]
     if len(fit.optima) > 1:
-        places = max(p.places for p in parameters(comparison) if p.kind == "theta")
         rows = [
             [str(rank), fixed(optimum.log_likelihood, 3)]
             + [
-                ", ".join(fixed(v, places) for v in values)
+                ", ".join(f"{value:.3g}" for value in values)
                 for values in (optimum.theta, optimum.weights)
             ]
             for rank, optimum in enumerate(fit.optima[:_OPTIMA_LISTED], 1)

@@ -18,7 +18,7 @@ class Parameter:
 
     @property
     def name(self) -> str:
-        return f"{self.kind} {shortened(self.coin)}"
+        return f"{self.kind} {shortened(self.coin, 28)}"
 
     @property
     def places(self) -> int:

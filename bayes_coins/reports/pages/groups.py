@@ -9,7 +9,7 @@ from bayes_coins.reports.pages.choice import lead
 from bayes_coins.reports.pages.comparison import TITLES, titled
 from bayes_coins.reports.pages.estimates import estimate_header, parameters
 from bayes_coins.reports.pages.repeat import repeat_section
-from bayes_coins.reports.words import DASH, fixed, model_name, probability, series, shortened
+from bayes_coins.reports.words import DASH, fixed, model_name, model_probability, series, shortened
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.groups import Groups
@@ -98,7 +98,9 @@ def _choice_table(groups: Groups, choices: dict[str, Choice]) -> Table:
         found = lead(choice)
         about = [model_name(found[0].name), found[2], fixed(found[1], 1)] if found else [DASH] * 3
         n_rounds = f"{choice.best_mixture.rounds.n_rounds:,}"
-        rows.append([_shown(value), model_name(choice.best), *about, probability(chance), n_rounds])
+        rows.append(
+            [_shown(value), model_name(choice.best), *about, model_probability(chance), n_rounds]
+        )
     header = [
         shortened(groups.by),
         "best",

@@ -9,6 +9,7 @@ from bayes_coins.results.labels import IMPOSSIBLE, Labels
 from em_baseline.checks import counted, listing
 
 METHOD_NAMES = {"em": "EM", "posterior": "posterior"}
+_MOST_COINS_LISTED = 3  # with more, only the likeliest is shown
 _ALL_ROWS_UP_TO, _ROWS_PICKED = 20, 10
 
 
@@ -25,8 +26,10 @@ def label_table(labels: Labels, all_up_to: int = _ALL_ROWS_UP_TO) -> list[Block]
     n_rows, rounds, origin = labels.pattern_of_row.size, labels.rounds, labels.origin
     shown = labels.most_telling(all_up_to if n_rows <= all_up_to else _ROWS_PICKED)
     header = [origin.line_word if origin else "round", *["heads", "tosses"] * bool(rounds)]
-    for method in labels.probabilities:
-        header += [f"{METHOD_NAMES[method]} P({shortened(name, 16)})" for name in labels.coins]
+    names = [shortened(name, 16) for name in labels.coins]
+    briefly = len(names) > _MOST_COINS_LISTED
+    for method in map(METHOD_NAMES.get, labels.probabilities):
+        header += [f"{method} coin", "P"] if briefly else [f"{method} P({name})" for name in names]
     rows = []
     for row in shown:
         cells = [f"{origin.lines[row] if origin else row + 1}"]
@@ -34,7 +37,9 @@ def label_table(labels: Labels, all_up_to: int = _ALL_ROWS_UP_TO) -> list[Block]
         for table in labels.probabilities.values():
             pattern = labels.pattern_of_row[row]
             if pattern < 0 or np.isnan(table[pattern, 0]):
-                cells += ["no fit" if pattern < 0 else IMPOSSIBLE] * len(labels.coins)
+                cells += ["no fit" if pattern < 0 else IMPOSSIBLE] * (2 if briefly else len(names))
+            elif briefly:
+                cells += [names[table[pattern].argmax()], probability(table[pattern].max())]
             else:
                 cells += map(probability, table[pattern])
         rows.append(cells)

@@ -115,10 +115,9 @@ def _options(study: Study) -> dict[str, Any]:
     theta, weights, rounds, tosses = (
         list(dict.fromkeys(axis)) for axis in zip(*settings["scenarios"], strict=True)
     )
-    equal = all(len(set(shares.split(","))) == 1 for shares in weights)
     return {
         "theta": [[value] for value in theta],
-        "weights": None if equal else [[value] for value in weights],
+        "weights": None if weights == ["equal"] else [[value] for value in weights],
         "rounds": rounds,
         "tosses": tosses,
         "fit_weights": None if mixture["weights"] == "estimate" else mixture["weights"],
