@@ -64,7 +64,7 @@ def build_model(
             _summed_heads(by_pattern, rates, shares, units.heads, dim)
         else:
             label = _latent_label(problem.patterns, shares, dim)
-            pm.Binomial("heads", units.tosses, rates[label], observed=units.heads, dims=dim)
+            pm.Binomial("heads", n=units.tosses, p=rates[label], observed=units.heads, dims=dim)
     return model
 
 
@@ -103,7 +103,12 @@ def build_beta_binomial_model(rounds: Rounds) -> pm.Model:
         mean = pm.Beta("mean", 1, 1)
         size = 1 / pm.Beta("correlation", 1, 1) - 1
         pm.BetaBinomial(
-            "heads", units.tosses, mean * size, (1 - mean) * size, observed=units.heads, dims=dim
+            "heads",
+            n=units.tosses,
+            alpha=mean * size,
+            beta=(1 - mean) * size,
+            observed=units.heads,
+            dims=dim,
         )
     return model
 

@@ -12,7 +12,7 @@ type Bools = NDArray[np.bool_]
 
 _CELLS_IN_CACHE = 1 << 16
 _SHORTEST_BLOCK = 32
-_LARGEST_LOOKUP = 1 << 24
+_LARGEST_LOOKUP = 1 << 26
 
 
 def blocks(length: int, width: int) -> Iterator[slice]:
@@ -29,11 +29,15 @@ def ranks(values: Ints) -> tuple[Ints, Codes]:
     """
     span = int(values.max()) + 1
     if span > min(_LARGEST_LOOKUP, 64 * values.size):
-        distinct = np.unique(values)
+        ordered = np.sort(values)
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        del ordered
         return distinct, np.searchsorted(distinct, values).astype(np.int32)
     present = np.zeros(span, dtype=bool)
     present[values] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
+    distinct, place = np.flatnonzero(present), np.empty(span, dtype=np.int32)
+    place[distinct] = np.arange(distinct.size)
+    return distinct, place[values]
 
 
 def evenly_spaced(length: int, most: int) -> Ints:

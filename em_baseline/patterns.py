@@ -9,6 +9,7 @@ from em_baseline.arrays import Codes, Floats, Ints, ranks
 from em_baseline.checks import MAX_PATTERNS, InputError
 
 UNKNOWN = -1
+_SMALL = 8192  # tosses; the key then fits 32 bits, with any label
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +58,16 @@ def merge_units(
 ) -> tuple[Patterns, Codes]:
     """Return the patterns and the pattern of each unit."""
     n_labels = 1 if label is None else int(label.max()) + 2
-    # Ranks in place of the values keep the joint key far from overflow.
-    distinct_heads, heads_rank = ranks(heads)
-    distinct_tosses, tosses_rank = ranks(tosses)
-    key = tosses_rank.astype(np.int64)
-    key *= distinct_heads.size
-    key += heads_rank
-    del heads_rank, tosses_rank
+    if (n_tosses := int(tosses.max()) + 1) <= _SMALL:
+        distinct_heads = distinct_tosses = np.arange(n_tosses)
+        key = tosses * n_tosses
+        key += heads
+    else:  # ranks in place of the values keep the joint key far from overflow
+        distinct_heads, heads_rank = ranks(heads)
+        distinct_tosses, tosses_rank = ranks(tosses)
+        key = tosses_rank * np.int64(distinct_heads.size)
+        key += heads_rank
+        del heads_rank, tosses_rank
     if label is not None:
         key *= n_labels
         key += label + 1
@@ -75,8 +79,8 @@ def merge_units(
             f"the limit is {MAX_PATTERNS:,}."
         )
     pair, label_rank = np.divmod(keys, n_labels)
-    heads = distinct_heads[pair % distinct_heads.size]
-    tosses = distinct_tosses[pair // distinct_heads.size]
+    heads = distinct_heads[pair % distinct_heads.size].astype(np.int64)
+    tosses = distinct_tosses[pair // distinct_heads.size].astype(np.int64)
     totals = np.zeros(keys.size, dtype=np.int64)
     np.add.at(totals, pattern_of_unit, counts)
     if log_coefficient is None:

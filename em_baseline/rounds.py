@@ -54,6 +54,7 @@ class Rounds:
             raise InputError(f"heads is {self.heads}; expected a list, one value for each round.")
         self.tosses = self._per_row("tosses", tosses, MAX_TOSSES)
         self.counts = self._per_row("counts", 1 if counts is None else counts, MAX_ROUNDS)
+        self.counts = self.counts.astype(np.int64, copy=False)
         self.labels = None if labels is None else self._coded("labels", labels).tidied()
         self.same_coin = None if same_coin is None else self._coded("same_coin", same_coin)
         self._check_totals()
@@ -125,6 +126,8 @@ class Rounds:
                 f"{self.tosses[row]}{and_others(too_many.size - 1)}."
             )
         # Summed as floats, which cannot wrap round; within the limits integers cannot either.
+        if float(self.counts.max()) * int(self.tosses.max(initial=1)) * len(self) <= MAX_ROUNDS:
+            return
         for name, total, limit in (
             ("rounds", self.counts.sum(dtype=float), MAX_ROUNDS),
             ("tosses", np.einsum("i,i", self.counts, self.tosses, dtype=float), MAX_TOTAL_TOSSES),
@@ -185,15 +188,15 @@ def _whole_numbers(name: str, values: ArrayLike, limit: int, place: Callable[[in
         array = np.asarray(values, dtype=object)
         numbers = np.array([cell if isinstance(cell, Real) else np.nan for cell in array.flat])
         numbers = numbers.astype(float).reshape(array.shape)
-    good = (numbers >= 0) & (numbers <= limit)
-    if numbers.dtype.kind == "f":
-        good &= numbers == np.floor(numbers)
-    if not good.all():
-        bad = np.flatnonzero(~good)
+    whole = numbers.dtype.kind != "f" or numbers == np.floor(numbers)
+    if not (np.all(whole) and numbers.min(initial=0) >= 0 and numbers.max(initial=0) <= limit):
+        bad = np.flatnonzero(~((numbers >= 0) & (numbers <= limit) & whole))
         where = f"In {place(int(bad[0]))}, " if array.ndim else ""
         raise InputError(
             f"{where}{name} is {array.item(bad[0])!r}; expected a whole number from 0 to the "
             f"limit of {limit:,}{and_others(bad.size - 1)}."
         )
+    if numbers.dtype == np.int32 and not numbers.flags.writeable:
+        return numbers  # a long table's column, in half the memory; all sums are taken in 64 bits
     # Copy what the caller could still change, since the patterns would not follow.
     return numbers.astype(np.int64, copy=numbers.flags.writeable)

@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +30,8 @@ from bayes_coins.cli.options import (
     with_option_groups,
 )
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
+_SECONDS_TO_UNWIND = 3
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -270,14 +272,27 @@ def study(
     running.deliver(result, output)
 
 
+def _interrupt(*_: object) -> None:
+    """Unwind as Ctrl-C does, and end soon even if a library swallows that or a thread is busy."""
+    deadline = threading.Timer(_SECONDS_TO_UNWIND, os._exit, [INTERRUPTED])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     # Importing and compiling make millions of lasting objects, which are not worth sweeping often.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot encode
-    # Being told to stop then tidies up just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for request in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request, _interrupt)
+    run()
+
+
+def run() -> None:
+    """Run the command in sys.argv, and turn each expected failure into one line."""
     try:
         app()
     except (ValueError, OSError, MemoryError) as error:

@@ -58,10 +58,13 @@ def weights_of(texts: Sequence[str] | None, default: str) -> Any:
 def mixture_of(options: MixtureOptions) -> Mixture:
     concentration = per_coin("--weight-prior", options.weight_prior) or [1]
     for_all = isinstance(concentration, list) and len(concentration) == 1
+    fixed = per_coin("--fix", options.fix)
+    if isinstance(fixed, list) and len(fixed) == 1 and options.coins != 1:
+        raise InputError(f"--fix needs the coin's name, as in B={fixed[0]:g}.")
     return Mixture(
         options.coins,
         weights_of(options.weights, "estimate"),
-        per_coin("--fix", options.fix),
+        fixed,
         per_coin("--prior", options.prior, pairs=True) or (1, 1),
         concentration[0] if for_all else concentration,
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import pyarrow as pa
 from rich.console import Console
 
 from bayes_coins import progress
@@ -81,6 +82,7 @@ def _fitted(
     if table.groups is None and job.method != "choose":
         if workers.scheduler:
             raise InputError("--scheduler spreads many fits, and there is only one; add --by.")
+        pa.default_memory_pool().release_unused()  # room for the samplers' libraries
         return run_job(table.rounds(), job)
     from bayes_coins.workflows.parallel import Workers
 

@@ -16,9 +16,10 @@ from em_baseline.mixture import Coins, Problem
 
 # For each effort: the steps taken for each draw kept, and nutpie's settings. A low-rank mass matrix
 # suits the usual correlated posterior; the diagonal one is slower, and surer where that failed.
-_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.5, "mindepth": 2}
+# Leave nutpie's `mindepth` alone: it raises the ESS, and biases the draws by 0.1 sd.
+_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.5}
 _SETTINGS = (
-    (1, {"tune": 250, "target_accept": 0.94, **_LOW_RANK}),
+    (1, {"tune": 250, "target_accept": 0.9, **_LOW_RANK}),
     (3, {"tune": 1000, "target_accept": 0.97}),
     (8, {"tune": 2000, "target_accept": 0.995}),
 )

@@ -39,7 +39,9 @@ def fitted_to(
     fitted = _proposal(*_gaussians(draws, floor, rng, *(_ROUGH_FIT if roughly else _FULL_FIT)))
     fitted_share = 1 - _KEPT_FOR_BASE
     return Proposal(
-        *(np.concatenate(pair) for pair in zip(fitted[:3], base[:3], strict=True)),
+        np.concatenate([fitted.centre, base.centre]),
+        np.concatenate([fitted.root, base.root]),
+        np.concatenate([fitted.inverse_root, base.inverse_root]),
         np.append(fitted.log_scale + np.log(fitted_share), base.log_scale + np.log(_KEPT_FOR_BASE)),
         np.append(
             fitted.cumulative * fitted_share, fitted_share + base.cumulative * _KEPT_FOR_BASE

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 IMPOSSIBLE = "impossible"
 _NO_RESULT = -1
-_ROWS_IN_A_BATCH = 200_000
+_ROWS_IN_A_BATCH = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)

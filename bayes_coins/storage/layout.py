@@ -160,7 +160,8 @@ def _pack_origin(origin: Origin | None) -> tuple[Record | None, dict[str, Any]]:
     arrays: dict[str, Any] = {"line": ("row", origin.lines)}
     if origin.cells:
         record["header"] = origin.cells.header
-        arrays["table"] = ("byte", np.frombuffer(origin.cells.parquet, dtype=np.uint8))
+        record["part_ends"] = np.cumsum([len(part) for part in origin.cells.parts])
+        arrays["table"] = ("byte", np.frombuffer(b"".join(origin.cells.parts), dtype=np.uint8))
         arrays["used"] = ("table_row", origin.cells.used)
     return record, arrays
 
@@ -168,9 +169,8 @@ def _pack_origin(origin: Origin | None) -> tuple[Record | None, dict[str, Any]]:
 def _unpack_origin(record: Record, arrays: xr.Dataset) -> Origin:
     cells = None
     if "header" in record:
-        cells = Cells(
-            tuple(record["header"]), arrays["table"].values.tobytes(), arrays["used"].values
-        )
+        parts = np.split(arrays["table"].values, record["part_ends"][:-1])
+        cells = Cells(tuple(record["header"]), tuple(map(bytes, parts)), arrays["used"].values)
     return Origin(
         record["name"],
         record["columns"],

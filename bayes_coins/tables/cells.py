@@ -24,12 +24,11 @@ _DECIMAL = re.compile(r"\+?\d{1,30}([.,]\d{0,30})?(e[+-]?\d{1,2})?")
 
 def parse_counts(column: pa.Array, limit: int, decimal_point: bool) -> Ints:
     """Return each cell's count, or the reason that it is none."""
-    if (
-        pc.all(pc.ascii_is_decimal(column)).as_py()
-        and pc.max(pc.binary_length(column)).as_py() < 19
-    ):
-        numbers = column.cast(pa.int64()).to_numpy()
-        return np.where(numbers > limit, TOO_LARGE, numbers)
+    if pa.types.is_integer(column.type):
+        numbers = np.asarray(column.to_numpy())
+        if numbers.min() >= 0 and numbers.max() <= limit:
+            return numbers
+        column = column.cast(pa.string())
     distinct = column.dictionary_encode()
     values = [_count(text, limit, decimal_point) for text in distinct.dictionary.to_pylist()]
     return np.asarray(np.array(values, dtype=np.int64)[distinct.indices.to_numpy()])
@@ -67,6 +66,7 @@ def parse_sequences(column: pa.Array) -> tuple[Ints, Ints]:
 
 
 def is_blank(column: pa.Array) -> np.ndarray:
+    column = column.cast(pa.string())
     return np.asarray(pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy(zero_copy_only=False))
 
 

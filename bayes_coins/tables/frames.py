@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from bayes_coins import progress
-from bayes_coins.tables.header import COUNT_ROLES, Layout, Wanted
+from bayes_coins.tables.header import Layout, Wanted
 from bayes_coins.tables.sheet import Batch, Sheet
 from em_baseline.checks import InputError
 
@@ -56,7 +56,7 @@ def _from_pandas(column: "pd.Series") -> pa.Array:
 
 def _sheet(layout: Layout, parts: Iterable[Sequence[pa.Array]], n_rows: int) -> Sheet:
     numeric: set[int] = set()
-    counts = [column for role in COUNT_ROLES for column in layout.roles.get(role, ())]
+    counts = layout.count_columns
 
     def batches() -> Iterator[Batch]:
         done = 0
@@ -66,15 +66,17 @@ def _sheet(layout: Layout, parts: Iterable[Sequence[pa.Array]], n_rows: int) -> 
                 if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
                     numeric.add(index)
             lines = np.arange(done + 1, done + 1 + len(columns[0]), dtype=np.int32)
-            yield Batch([_text(c, index in counts) for index, c in enumerate(columns)], lines)
+            yield Batch([_cells(c, index in counts) for index, c in enumerate(columns)], lines)
             done += lines.size
 
     return Sheet(layout, batches(), keeps_empty_rows=True, numeric=numeric)
 
 
-def _text(column: pa.Array, is_count: bool) -> pa.Array:
+def _cells(column: pa.Array, is_count: bool) -> pa.Array:
     if is_count and pa.types.is_boolean(column.type):
         column = column.cast(pa.int8())
+    if is_count and pa.types.is_signed_integer(column.type) and not column.null_count:
+        return column
     if pa.types.is_decimal(column.type) and is_count:
         column = column.cast(pa.float64())
     if pa.types.is_floating(column.type):

@@ -30,6 +30,12 @@ class Layout:
     roles: dict[str, list[int]]  # where several columns play a role, they must agree
     constant_tosses: int | None
 
+    @property
+    def count_columns(self) -> list[int]:
+        """The columns that hold counts, and play no other role."""
+        named = [c for role in ("sequence", *NAME_ROLES) for c in self.roles.get(role, ())]
+        return [c for role in COUNT_ROLES for c in self.roles.get(role, ()) if c not in named]
+
     def columns_used(self) -> dict[str, str | int]:
         used: dict[str, str | int] = {r: self.header[c[0]] for r, c in self.roles.items()}
         if self.constant_tosses is not None:

@@ -1,7 +1,7 @@
 """What a result remembers of the table that its rounds came from."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -18,47 +18,51 @@ class Cells:
     """Every row of the table as text, compressed, so that labels can be written beside it."""
 
     header: tuple[str, ...]
-    parquet: bytes
+    parts: tuple[bytes, ...]  # each a Parquet file of some rows
     used: Bools  # for each row, whether it became a round
 
     def batches(self) -> Iterator[list[pa.Array]]:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(self.parquet))
-        return (batch.columns for batch in file.iter_batches(200_000))
+        for part in self.parts:
+            for batch in pyarrow.parquet.ParquetFile(pa.BufferReader(part)).iter_batches(50_000):
+                yield [column.cast(pa.string()) for column in batch.columns]
 
 
 class CellWriter:
     """Compresses batches on a second thread while the next is being read."""
 
-    def __init__(self, width: int) -> None:
-        self._schema = pa.schema([(str(column), pa.string()) for column in range(width)])
-        self._sink = pa.BufferOutputStream()
-        self._writer = pyarrow.parquet.ParquetWriter(
-            self._sink, self._schema, compression="zstd", write_statistics=False
-        )
+    def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
+        self._parts: list[Future[bytes]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._thread.shutdown()
-        self._writer.close()
+        self._thread.shutdown(cancel_futures=True)
 
     def add(self, columns: list[pa.Array]) -> None:
-        self._wait()
-        self._writing = self._thread.submit(
-            self._writer.write_batch, pa.record_batch(columns, self._schema)
-        )
+        wait(self._parts[-3:-2])  # so that batches cannot pile up in memory
+        self._parts.append(self._thread.submit(_compressed, columns))
 
-    def finish(self) -> bytes:
-        self._wait()
-        self._writer.close()
-        return bytes(self._sink.getvalue())
+    def finish(self) -> tuple[bytes, ...]:
+        return tuple(part.result() for part in self._parts)
 
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
+
+def _compressed(columns: list[pa.Array]) -> bytes:
+    table, sink = pa.table(columns, [str(i) for i in range(len(columns))]), pa.BufferOutputStream()
+    integers = [name for name in table.column_names if table[name].type != pa.string()]
+    pyarrow.parquet.write_table(
+        table,
+        sink,
+        compression={name: "none" if name in integers else "zstd" for name in table.column_names},
+        column_encoding={
+            name: "DELTA_BINARY_PACKED" if name in integers else "DELTA_LENGTH_BYTE_ARRAY"
+            for name in table.column_names
+        },
+        use_dictionary=False,
+        write_statistics=False,
+    )
+    return bytes(sink.getvalue())
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_coins import progress
@@ -130,12 +129,9 @@ def read_table(source: TableSource, options: ReadOptions, like: Origin | None = 
         found.cells,
         path and path.resolve(),
     )
-    numbers = {
-        name: found.numbers.pop(name)[:n_rows].astype(np.int64) for name in list(found.numbers)
-    }
+    numbers = {name: found.numbers.pop(name)[:n_rows] for name in list(found.numbers)}
     for column in numbers.values():
         column.flags.writeable = False  # so that Rounds needs no copy
-    pa.default_memory_pool().release_unused()
     return Table(
         numbers["heads"],
         numbers["tosses"],

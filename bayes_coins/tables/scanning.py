@@ -46,7 +46,7 @@ def scan(sheet: Sheet, options: ReadOptions) -> Scan:
     names: dict[str, list[pa.Array]] = defaultdict(list)
     used: list[Bools] = []
     faults = _Faults(sheet)
-    with CellWriter(len(sheet.layout.header)) as writer:
+    with CellWriter() as writer:
         for whole in sheet.batches:
             if whole.lines[-1] > MAX_ROWS:
                 raise InputError(f"The table has more rows than the limit of {MAX_ROWS:,}.")
@@ -59,7 +59,7 @@ def scan(sheet: Sheet, options: ReadOptions) -> Scan:
             used.append(complete)
             kept = batch if complete.all() else batch.where(complete)
             for quantity, values in found.items():
-                narrow = values if quantity == "count" else values.astype(np.int32)
+                narrow = values.astype(np.int64 if quantity == "count" else np.int32, copy=False)
                 numbers[quantity].append(narrow if kept is batch else narrow[complete])
             for role in NAME_ROLES:
                 for column in sheet.layout.roles.get(role, ()):
@@ -140,7 +140,10 @@ class _Faults:
     ) -> dict[str, Ints]:
         """Return heads, tosses and counts, once all that speaks of them agrees."""
         heads = readings["heads"][0]
-        sums = [_Reading(heads.values + tails.values, tails.column) for tails in readings["tails"]]
+        sums = [
+            _Reading(heads.values.astype(np.int64) + tails.values, tails.column)
+            for tails in readings["tails"]
+        ]
         tosses = (readings["tosses"] + sums)[0]
         sound = complete.copy()
         for first, others in ((heads, readings["heads"]), (tosses, readings["tosses"] + sums)):
@@ -177,6 +180,6 @@ class _Faults:
     def _cell(self, batch: Batch, reading: _Reading, row: int) -> str:
         if reading.column is None:
             return f"{flag('tosses')} is {reading.values[row]}"
-        text = batch.columns[reading.column][row].as_py().strip()
+        text = str(batch.columns[reading.column][row].as_py()).strip()
         shown = repr(text if len(text) <= 40 else text[:39] + "…") if text else "empty"
         return f"column {self.sheet.layout.header[reading.column]!r} is {shown}"

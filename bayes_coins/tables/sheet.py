@@ -12,7 +12,7 @@ from em_baseline.arrays import Codes
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    columns: list[pa.Array]  # of strings, with "" for an empty cell
+    columns: list[pa.Array]  # of strings, with "" for an empty cell; counts may be integers
     lines: Codes  # where each row starts in the file
 
     @classmethod

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bayes_coins import progress
-from bayes_coins.tables.header import ROWS_SEARCHED, Wanted
+from bayes_coins.tables.header import ROWS_SEARCHED, Layout, Wanted
 from bayes_coins.tables.sheet import Batch, Sheet
 from em_baseline.checks import InputError
 
@@ -36,9 +36,8 @@ def text_sheet(stream: TextIO, wanted: Wanted, size: int | None) -> Sheet:
             raise
         return Sheet(wanted.layout(["sequence"]), _sequence_batches(chain(top, stream)), "line")
     delimiter, header_ends = _DELIMITERS[reading], readings[reading][row][1]
-    width = len(layout.header)
-    batches = _batches("".join(top[header_ends:]), stream, header_ends, delimiter, width, size)
-    return Sheet(layout, batches, "line", decimal_point=delimiter == "," and width > 1)
+    batches = _batches("".join(top[header_ends:]), stream, header_ends, delimiter, layout, size)
+    return Sheet(layout, batches, "line", decimal_point=delimiter == "," and len(layout.header) > 1)
 
 
 def _top_rows(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
@@ -62,49 +61,55 @@ def _sequence_batches(lines: Iterator[str]) -> Iterator[Batch]:
 
 
 def _batches(
-    pending: str, stream: TextIO, lines_done: int, delimiter: str, width: int, size: int | None
+    pending: str, stream: TextIO, lines_done: int, delimiter: str, layout: Layout, size: int | None
 ) -> Iterator[Batch]:
     characters_done = 0
-    while block := pending + stream.read(_BLOCK) + stream.readline():
+    while block := "".join([pending, stream.read(_BLOCK), stream.readline()]):
         progress.say("Reading", size and min(1.0, characters_done / size))
         pending, characters_done = "", characters_done + len(block)
         block = block if block.endswith("\n") else block + "\n"
-        if columns := _regular_block(block, delimiter, width):
+        if columns := _regular_block(block, delimiter, layout):
             n_lines = len(columns[0])
             yield Batch(
                 columns, np.arange(lines_done + 1, lines_done + 1 + n_lines, dtype=np.int32)
             )
         else:
-            batch, n_lines = _irregular_block(block, stream, lines_done, delimiter, width)
+            batch, n_lines = _irregular_block(
+                block, stream, lines_done, delimiter, len(layout.header)
+            )
             yield batch
         lines_done += n_lines
 
 
-def _regular_block(block: str, delimiter: str, width: int) -> list[pa.Array] | None:
+def _regular_block(block: str, delimiter: str, layout: Layout) -> list[pa.Array] | None:
     """Split a block quickly if each of its lines is one whole row."""
-    if '"' in block and f'{delimiter} "' in block:  # Arrow would take these quotes for text
+    quoted = '"' in block
+    if quoted and f'{delimiter} "' in block:  # Arrow would take these quotes for text
         return None
-    names = [str(column) for column in range(width)]
     data = block.encode()
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(data) + 1
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+    hexadecimal = ("x" in block and "0x" in block) or ("X" in block and "0X" in block)
+    # Counts are quickest to read as integers; as text they can take any form, or be reported.
+    for integers in ([] if hexadecimal else [layout.count_columns]) + [[]]:
+        types = {
+            str(c): pa.int32() if c in integers else pa.string() for c in range(len(layout.header))
+        }
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(column_names=list(types)),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=quoted
+                ),
+                pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False, null_values=[]),
+            )
+        except pa.ArrowInvalid:
+            continue
+        columns = [column.combine_chunks() for column in table.columns]
+        spills = quoted and (
+            len(table) != data.count(b"\n") or "\n" in str(columns[-1][-1].as_py())
         )
-    except pa.ArrowInvalid:
-        return None
-    columns = [column.combine_chunks() for column in table.columns]
-    if '"' in block and (len(table) != data.count(b"\n") or "\n" in columns[-1][-1].as_py()):
-        return None
-    return columns
+        return None if spills else columns
+    return None
 
 
 def _irregular_block(

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from bayes_coins.tables.cells import is_blank
-from bayes_coins.tables.header import COUNT_ROLES, Layout
+from bayes_coins.tables.header import Layout
 from bayes_coins.tables.scanning import Scan
 
 _NAMES_A_TOTAL = re.compile(
@@ -19,8 +19,7 @@ def ends_in_totals(scan: Scan, layout: Layout) -> bool:
     """Whether the last round equals the sums above, and is named a total or lacks their text."""
     if not _equals_sums(scan.numbers, layout):
         return False
-    counts = {column for role in COUNT_ROLES for column in layout.roles.get(role, ())}
-    others = [column for column in range(len(layout.header)) if column not in counts]
+    others = [column for column in range(len(layout.header)) if column not in layout.count_columns]
     n_blank, last_row, done = dict.fromkeys(others, 0), {}, 0
     for columns in scan.cells.batches():
         used = scan.cells.used[done : done + len(columns[0])]
@@ -42,8 +41,9 @@ def _equals_sums(numbers: dict[str, np.ndarray], layout: Layout) -> bool:
     if numbers["heads"].size < 2:
         return False
     summed = ["heads"] if layout.constant_tosses is not None else ["heads", "tosses"]
-    ways = [1.0] if "count" not in numbers else [1.0, numbers["count"][:-1].astype(float)]
-    return any(
-        all(numbers[name][-1] == (numbers[name][:-1] * times).sum() for name in summed)
-        for times in ways
+    if all(numbers[name][-1] == numbers[name][:-1].sum() for name in summed):
+        return True
+    return "count" in numbers and all(
+        numbers[name][-1] == numbers[name][:-1] @ numbers["count"][:-1].astype(float)
+        for name in summed
     )

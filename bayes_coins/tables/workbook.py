@@ -14,11 +14,15 @@ _ROWS_IN_A_BATCH = 100_000
 
 def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
     """Return the sheet that was asked for, or else the only one that holds rounds."""
+    merged = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")  # the library has no others
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        pages = {name: book.get_sheet_by_name(name) for name in _chosen(names, wanted)}
+        pages = {
+            name: book.get_sheet_by_name(name, load_merged_cells=merged)
+            for name in _chosen(names, wanted)
+        }
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}.") from None
     sheets, errors = {}, {}

@@ -1,0 +1,259 @@
+"""The exact engine against every labelling, and the other engines against it."""
+
+import numpy as np
+import pytest
+from pytest import approx  # noqa: PT013
+
+import bayes_coins as bc
+from bayes_coins.engines import gibbs, kernel
+from bayes_coins.engines.base import Draws, Request, Target, from_free
+from bayes_coins.engines.exact import enumerate_posterior
+from bayes_coins.engines.proposal import at_modes
+from bayes_coins.posterior.diagnostics import diagnose
+from em_baseline.mixture import prepare
+from tests import truth
+from tests.conftest import HEADS, SEEDS
+
+CLUSTERS = [5, 7, 6, 24, 25, 22, 14, 15]
+WEAK_LABEL = bc.Rounds([*CLUSTERS[:6], 1], [30] * 6 + [3], labels=[None] * 6 + ["A"])
+HARD = {
+    "weak label": (WEAK_LABEL, bc.Mixture()),
+    "weak label, three coins": (WEAK_LABEL, bc.Mixture(3)),
+    "unequal weights": (bc.Rounds(CLUSTERS, 30), bc.Mixture(weights=[0.5, 0.3, 0.2])),
+    "more clusters than coins": (bc.Rounds([10, 11, 50, 49, 90, 89], 100), bc.Mixture()),
+    "four coins for two": (bc.Rounds(CLUSTERS[:6], 30), bc.Mixture(4)),
+    "priors below one": (
+        bc.Rounds([0, 0, 10, 5], 10),
+        bc.Mixture(prior=(0.2, 0.2), weight_prior=0.3),
+    ),
+    "a shoulder": (
+        bc.Rounds([55, 78, 63, 61, 63, 63, 58], 200),
+        bc.Mixture(weights=[0.46, 0.54], prior={"A": (1, 9)}),
+    ),
+    "fixed at zero": (
+        bc.Rounds([0, 0, 1, 4, 9], 10),
+        bc.Mixture(3, fixed={"B": 0}, prior={"A": (2, 1)}),
+    ),
+    "units": (
+        bc.Rounds(CLUSTERS, 30, same_coin=[1, 1, 2, 3, 3, 4, 5, None]),
+        bc.Mixture(fixed={"A": 0.5}),
+    ),
+}
+
+
+def assert_matches_exact(tree, rounds, mixture):
+    exact = bc.sample(rounds, mixture, engine="exact", draws=50_000, seed=0)["posterior"]
+    for name in ("theta", "weights"):
+        for coin in exact["coin"].values:
+            judge, draws = (p[name].sel(coin=coin).values for p in (exact, tree["posterior"]))
+            truth.assert_near(draws, judge.mean(), judge.std(), slack=0.15 * judge.std() + 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("mixture", "same"),
+    [
+        (bc.Mixture(3), {}),
+        (
+            bc.Mixture(weights=[0.2, 0.3, 0.5], fixed={"C": 0.4}),
+            {"weights": [0.2, 0.3, 0.5], "fixed": {2: 0.4}},
+        ),
+        (
+            bc.Mixture(prior=[(0.5, 2), (3, 1), (1, 1)], weight_prior=0.4),
+            {"prior": [(0.5, 2), (3, 1), (1, 1)], "concentration": 0.4},
+        ),
+    ],
+)
+def test_exact_engine_equals_the_sum_over_labellings(mixture, same):
+    heads, tosses = [1, 4, 4, 9, 0, 2], [3, 10, 10, 10, 0, 7]
+    rounds = bc.Rounds(heads, tosses, labels=["A", None, None, None, "B", None])
+    evidence, means, labels = truth.by_labelling(
+        heads, tosses, 3, labels=[0, None, None, None, 1, None], **same
+    )
+    tree = bc.sample(rounds, mixture, engine="exact", seed=1)
+    assert tree["posterior"].attrs["log_evidence"] == approx(evidence, abs=1e-10)
+    for coin in range(3):
+        truth.assert_near(tree["posterior/theta"][..., coin], means[coin], slack=1e-12)
+    # A probability's sd is at most a half, and the draws are independent.
+    found = tree["labels/probability"].values[rounds.pattern_of_row]
+    assert found == approx(labels, abs=4 * 0.5 / np.sqrt(4000))
+
+
+def test_exact_engine_with_totals_too_large_for_one_integer():
+    heads, tosses = [10**8, 3 * 10**8, 5], [10**9, 10**9, 10]
+    found = enumerate_posterior(prepare(bc.Rounds(heads, tosses), bc.Mixture(3))).log_evidence
+    assert found == approx(truth.by_labelling(heads, tosses, 3)[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("counts", [1, 10**7])
+def test_exact_engine_refuses_a_large_table(counts):
+    rounds = bc.Rounds(np.arange(200), np.arange(200) * 3 + 1, counts=counts)
+    with pytest.raises(ValueError, match="exact engine's limit"):
+        bc.sample(rounds, engine="exact")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("case", HARD)
+def test_hard_cases_by_default(case, seed):
+    assert_matches_exact(bc.sample(*HARD[case], seed=seed), *HARD[case])
+
+
+@pytest.mark.parametrize("move", ["JUMP", "WALK", "GIBBS", "SWAP", "REGROUP"])
+@pytest.mark.parametrize("labels", [None, ["A", None, None, None]])
+def test_each_move_alone_keeps_the_posterior(move, labels):
+    """Start many chains at exact draws: after moving, they must still be exact draws."""
+    from bayes_coins.engines.base import to_free
+
+    rounds = bc.Rounds(
+        [2, 3, 8, 5], 10, labels=labels, counts=[1, 30 if move == "GIBBS" else 2, 1, 1]
+    )
+    mixture, n_chains = bc.Mixture(3, prior=(2, 1), weight_prior=0.8), 6000
+    target = Target(prepare(rounds, mixture))
+    exact = bc.sample(rounds, mixture, engine="exact", draws=n_chains, chains=1, seed=1)[
+        "posterior"
+    ]
+    before = to_free(exact["theta"].values[0], exact["weights"].values[0], target.coins)
+    after, rng = np.empty((n_chains, 1, 5)), np.random.default_rng(2)
+    fixed = (
+        gibbs.density_of(target),
+        at_modes(target.modes, 3),
+        np.array([getattr(kernel, move)]),
+        30,
+    )
+    for start, end in zip(before, after, strict=True):
+        kernel.run_chain(rng, *fixed, start, end)
+    if move != "SWAP" or labels:
+        assert (np.abs(after[:, 0] - before).max(axis=1) > 1e-6).mean() > 0.1  # they did move
+    old, new = (np.hstack(from_free(free, target.coins)) for free in (before, after[:, 0]))
+    for change in (new - old, new**2 - old**2):
+        assert (
+            np.abs(change.mean(axis=0)) <= 4 * change.std(axis=0) / np.sqrt(n_chains) + 1e-12
+        ).all()
+
+
+def test_gibbs_draws_do_not_depend_on_the_threads(monkeypatch):
+    target = Target(prepare(WEAK_LABEL, bc.Mixture(3)))
+    found = []
+    for cores in (1, 3):
+        monkeypatch.setattr(gibbs, "usable_cores", lambda cores=cores: cores)
+        found.append(gibbs.draw(target, Request(1000, 4, 5)).theta)
+    assert np.array_equal(*found)
+
+
+@pytest.mark.parametrize("engine", ["nuts", "gibbs", "exact"])
+def test_the_two_coin_posterior(two_coins, engine):
+    from arviz_stats.base import array_stats
+
+    published = {
+        "equal": ([0.77, 0.5045], [0.09, 0.1228], [0.2219, 0.8870, 0.7876, 0.1247, 0.6077]),
+        "estimate": ([0.7553, 0.49], [0.0997, 0.1556], [0.3577, 0.8248, 0.7321, 0.2578, 0.6127]),
+    }
+    for weights, (means, sds, of_a) in published.items():
+        tree = bc.sample(two_coins, bc.Mixture(weights=weights), engine=engine, seed=1)
+        theta, label = tree["posterior/theta"].values, tree["posterior/label"].values
+        assert (theta[..., 0] >= theta[..., 1]).all()
+        for coin in range(2):
+            truth.assert_near(theta[..., coin], means[coin], sds[coin])
+        averaged = tree["labels/probability"].values[two_coins.pattern_of_row, 0]
+        for row, chance in enumerate(of_a):
+            truth.assert_near(label[..., row] == 0, chance)
+            assert averaged[row] == approx(
+                chance, abs=4 * array_stats.mcse((label[..., row] == 0) * 1.0)
+            )
+        if weights == "equal":
+            for coin, ends in enumerate([(0.590, 0.936), (0.238, 0.710)]):
+                truth.assert_near(theta[..., coin] < ends[0], 0.025)
+                truth.assert_near(theta[..., coin] < ends[1], 0.975)
+    again = bc.sample(two_coins, engine=engine, seed=1)
+    assert again.identical(tree)
+
+
+@pytest.mark.parametrize("engine", ["nuts", "gibbs"])
+def test_a_long_run_shows_no_bias(two_coins, engine):
+    tree = bc.sample(two_coins, bc.Mixture(weights="equal"), engine=engine, draws=25_000, seed=1)
+    truth.assert_near(tree["posterior/theta"][..., 0], 0.77, 0.09)
+    truth.assert_near(tree["posterior/theta"][..., 1], 0.5045, 0.1228)
+
+
+def test_nuts_with_everything_at_once():
+    rounds = bc.Rounds(
+        [0, 1, 9, 8, 10, 5, 0],
+        10,
+        labels=[None, None, "A", None, "A", "C", None],
+        same_coin=[1, 2, 3, 3, 4, 5, 6],
+    )
+    mixture = bc.Mixture(weights=[0.4, 0.4, 0.2], fixed={"B": 0}, prior={"A": (3, 0.8)})
+    assert_matches_exact(bc.sample(rounds, mixture, engine="nuts", seed=1), rounds, mixture)
+
+
+def test_nuts_compiles_once_for_other_data_and_priors(two_coins, monkeypatch):
+    import nutpie
+
+    assert bc.sample(two_coins, seed=1)["posterior"].attrs["engine"] == "nuts"
+    monkeypatch.setattr(nutpie, "compile_pymc_model", None)
+    rounds, mixture = bc.Rounds([*HEADS, 1, 2], 12), bc.Mixture(prior=(3, 2), weight_prior=2)
+    assert_matches_exact(bc.sample(rounds, mixture, engine="nuts", seed=1), rounds, mixture)
+
+
+def test_named_nuts_never_switches_and_never_passes_with_a_mode_missed():
+    rounds = bc.Rounds([50, 60, 55, 240, 250, 245, 1], [300] * 6 + [3], labels=[None] * 6 + ["A"])
+    with pytest.raises(bc.NotConverged, match="every mode") as failure:
+        bc.sample(rounds, engine="nuts", draws=400, chains=2, seed=1)
+    attrs = failure.value.result["posterior"].attrs
+    assert (attrs["engine"], attrs["converged"]) == ("nuts", "no")
+    assert "Attempt 3" in attrs["history"]
+
+
+def test_auto_goes_on_with_gibbs_when_nuts_keeps_failing(two_coins, monkeypatch):
+    from bayes_coins.engines import nuts
+
+    def diverging(target, request):
+        good = gibbs.draw(target, request)
+        return Draws(good.theta, good.weights, np.ones(good.theta.shape[:2], dtype=int))
+
+    monkeypatch.setattr(nuts, "draw", diverging)
+    attrs = bc.sample(two_coins, seed=1)["posterior"].attrs
+    assert (attrs["engine"], attrs["history"].count("diverged")) == ("gibbs", 2)
+
+
+def test_spare_coins_converge_on_large_data():
+    rounds = bc.simulate([0.7, 0.3], rounds=100_000, tosses=20, seed=1).rounds
+    assert bc.sample(rounds, bc.Mixture(4), seed=1)["posterior"].attrs["converged"] == "yes"
+
+
+@pytest.mark.parametrize("few", [{"draws": 1}, {"draws": 50}, {"chains": 1}])
+def test_too_few_draws_give_no_verdict(two_coins, few):
+    assert bc.compare(two_coins, engine="gibbs", seed=1, **few).posterior.converged is None
+
+
+def test_diagnostics_see_chains_that_differ(two_coins):
+    theta = np.random.default_rng(0).uniform(0.4, 0.5, (4, 1000, 2))
+    draws, coins = (
+        Draws(theta, np.full(theta.shape, 0.5)),
+        prepare(two_coins, bc.Mixture(weights="equal")).coins,
+    )
+    assert diagnose(draws, coins).converged
+    theta[0] += 0.02
+    assert diagnose(draws, coins).converged is False
+
+
+def test_nothing_free_is_a_constant_result(two_coins):
+    result = bc.compare(two_coins, bc.Mixture(weights="equal", fixed=[0.8, 0.5]), seed=1)
+    theta = result.posterior.theta[0]
+    assert (theta.mean, theta.sd, theta.ess_bulk, theta.r_hat) == (0.8, 0, None, None)
+    assert result.labels()["posterior_A"].to_numpy() == approx(result.labels()["em_A"].to_numpy())
+
+
+def test_labels_are_drawn_on_request_past_a_million():
+    rounds = bc.Rounds([1, 9, 9], 10, counts=[200, 100, 2], same_coin=[None, None, "u"])
+    tree = bc.sample(rounds, engine="gibbs", seed=1)
+    assert "label" not in tree["posterior"]
+    labels = bc.draw_labels(tree.isel(draw=slice(50)), rounds)
+    assert labels.shape == (4, 50, 302)
+    assert labels[..., :200].mean() > 0.99 > 0.01 > labels[..., 200:].mean()
+
+
+def test_calibration_passes_and_can_fail():
+    from scripts.calibrate import FALSE_ALARM, Setting, smallest_p_value
+
+    right, broken = (smallest_p_value(Setting("gibbs", 2, True, b), 150, 1) for b in (False, True))
+    assert broken < FALSE_ALARM < right

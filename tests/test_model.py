@@ -1,0 +1,148 @@
+import arviz as az
+import numpy as np
+import pymc as pm
+import pytest
+import xarray as xr
+from pytest import approx  # noqa: PT013
+from scipy.stats import betabinom
+
+import bayes_coins as bc
+import em_baseline as em
+from bayes_coins.engines.base import Target, to_free
+from bayes_coins.engines.gibbs import density_of
+from bayes_coins.engines.kernel import log_densities
+from bayes_coins.model import build_pattern_model
+from em_baseline.mixture import prepare
+from tests import truth
+from tests.conftest import HEADS
+
+QUIETLY = {"progressbar": False, "random_seed": 1}
+LABELS = ["B", None, "A", None, None]
+
+
+def observed_log_density(model, theta, weights):
+    values = {model["theta"]: np.array(theta), model["weights"]: np.array(weights)}
+    return pm.logp(model["heads"], model.rvs_to_values[model["heads"]]).eval(values)
+
+
+def test_the_three_log_densities_are_one():
+    rng = np.random.default_rng(0)
+    tosses = rng.integers(0, 3000, 700)
+    heads, labels = rng.binomial(tosses, rng.random(700)), ["A", "C", *[None] * 698]
+    rounds = bc.Rounds(
+        heads,
+        tosses,
+        labels=labels,
+        counts=rng.integers(1, 4, 700),
+        same_coin=[0, 1, 1, 0, *[None] * 696],
+    )
+    theta, weights = np.array([0.2, 0.97, 0.5]), np.array([0.1, 0.3, 0.6])
+    numpy_value = em.log_likelihood(rounds, theta, weights)
+    assert observed_log_density(
+        bc.build_model(rounds, bc.Mixture(3)), theta, weights
+    ).sum() == approx(numpy_value, rel=1e-11)
+
+    target = Target(prepare(rounds, bc.Mixture(3)))
+    model = build_pattern_model(target.problem)
+    on_patterns = model["heads"].eval({model["theta"]: theta, model["weights"]: weights})
+    assert on_patterns == approx(numpy_value, rel=1e-11)
+
+    compiled = log_densities(density_of(target), to_free(theta[None], weights[None], target.coins))[
+        0
+    ]
+    jacobian = np.log(theta * (1 - theta) * weights).sum()
+    assert compiled - jacobian + target.objective.constant == approx(numpy_value, rel=1e-11)
+
+
+def test_the_model_works_round_by_round_with_pymc_and_arviz():
+    rounds = bc.Rounds(HEADS, 10, labels=LABELS, counts=[1, 2, 1, 1, 1])
+    with bc.build_model(rounds) as model:
+        prior = pm.sample_prior_predictive(2000, random_seed=1)
+        tree = pm.sample(chains=4, **QUIETLY)
+        pm.compute_log_likelihood(tree, progressbar=False)
+        predicted = pm.sample_posterior_predictive(tree, **QUIETLY)["posterior_predictive/heads"]
+    assert model.named_vars_to_dims["heads"] == ("round",)
+    truth.assert_near(prior["prior_predictive/heads"][..., 1], 5, np.sqrt(10))
+    theta, weights = tree["posterior/theta"].values, tree["posterior/weights"].values
+    heads, labels = [5, 9, 9, 8, 4, 7], [1, None, None, 0, None, None]
+    expected = truth.log_likelihood(heads, 10, theta, weights, labels)
+    assert tree["log_likelihood/heads"].sum("round").values == approx(expected)
+    truth.assert_near(predicted[..., 0] - 10 * theta[..., 1], 0)
+    truth.assert_near(predicted[..., 1] - 10 * (theta * weights).sum(axis=-1), 0)
+    truth.assert_near(theta[..., 0], truth.by_labelling(heads, 10, 2, labels=labels)[1][0])
+    assert az.loo(tree).n_data_points == 6
+
+
+@pytest.mark.slow
+def test_the_latent_model_agrees_with_the_summed_one(two_coins):
+    mixture = bc.Mixture(weights="equal")
+    with bc.build_model(two_coins, mixture, labels="latent"):
+        tree = pm.sample(2000, chains=2, cores=1, **QUIETLY)
+    posterior = bc.name_coins(tree, two_coins, mixture)["posterior"]
+    truth.assert_near(posterior["theta"][..., 0], 0.77, 0.09)
+    for row, chance in enumerate([0.2219, 0.8870, 0.7876, 0.1247, 0.6077]):
+        truth.assert_near(posterior["label"][..., row] == 0, chance)
+
+
+def test_latent_labels_sum_out_to_the_same_density():
+    rounds = bc.Rounds(HEADS, 10, labels=LABELS)
+    latent, summed = (bc.build_model(rounds, labels=kind) for kind in ("latent", "summed"))
+    point = {"theta_logodds__": np.array([1.0, -0.3]), "weights_simplex__": np.array([0.2])}
+    density = latent.compile_logp()
+    terms = [density(point | {"unknown_label": np.array(labels)}) for labels in np.ndindex(2, 2, 2)]
+    assert np.logaddexp.reduce(terms) == approx(summed.compile_logp()(point))
+
+
+@pytest.mark.slow
+def test_a_researchers_priors_go_out_and_come_back(two_coins):
+    mixture = bc.Mixture(weights="equal")
+
+    def theta():
+        return pm.math.sigmoid(
+            pm.Logistic("log_odds", 0, 1, dims="coin")
+        )  # a flat prior, disguised
+
+    with bc.build_model(two_coins, mixture, theta=theta):
+        tree = pm.sample(chains=4, **QUIETLY)
+    result = bc.compare(two_coins, mixture, tree=tree)
+    posterior = result.tree["posterior"]
+    assert (result.posterior.engine, result.posterior.converged) == ("external", True)
+    truth.assert_near(posterior["theta"][..., 1], 0.5045, 0.1228)
+    assert posterior["theta"].values == approx(1 / (1 + np.exp(-posterior["log_odds"].values)))
+    assert (tree["posterior/theta"].diff("coin") > 0).any()  # the caller's tree is untouched
+
+
+def test_naming_sorts_only_within_exchangeable_sets():
+    dims = ("chain", "draw", "coin")
+    posterior = xr.Dataset(
+        {
+            "theta": (dims, [[[0.2, 0.1, 0.9]]]),
+            "weights": (dims, [[[0.5, 0.3, 0.2]]]),
+            "mine": (("chain", "draw", "other"), [[[1, 2, 3]]]),
+            "label": (("chain", "draw", "round"), [[[1, 0, 2]]]),
+        }
+    )
+    rounds = bc.Rounds([2, 1, 9], 10, labels=[None, "B", None])
+    named = bc.name_coins(
+        xr.DataTree.from_dict({"posterior": posterior}), rounds, bc.Mixture(3), carry=["mine"]
+    )
+    found = {
+        name: values.values.ravel().tolist()
+        for name, values in named["posterior"].data_vars.items()
+    }
+    assert found == {
+        "theta": [0.9, 0.1, 0.2],
+        "weights": [0.2, 0.3, 0.5],
+        "mine": [3, 2, 1],
+        "label": [1, 2, 0],
+    }
+    with pytest.raises(ValueError, match="for 3 coins"):
+        bc.compare(rounds, tree=named)
+
+
+def test_the_beta_binomial_model(two_coins):
+    model = bc.build_beta_binomial_model(two_coins)
+    point = {"mean_logodds__": 0.0, "correlation_logodds__": np.log(0.25)}
+    assert model.compile_logp(model["heads"])(point) == approx(
+        betabinom.logpmf(HEADS, 10, 2, 2).sum()
+    )

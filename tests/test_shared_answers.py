@@ -1,0 +1,98 @@
+"""Default settings against the exact answers that are kept outside the project."""
+
+import json
+
+import pytest
+
+import bayes_coins as bc
+from tests import truth
+from tests.conftest import DATA_SETS, SEEDS, shared
+
+CASES = [
+    *("two_coins", "two_coins_equal", "all_labelled", "a_is_the_low_coin", "priors_name_coins"),
+    *("weak_label", "unequal_fixed_weights", "three_clusters_two_coins", "never_heads"),
+    *("all_alike", "single_tosses"),
+]
+
+
+def assert_moments(result, answer):
+    theta, _ = result.draws()
+    for coin, (mean, sd) in enumerate(zip(answer["theta_mean"], answer["theta_sd"], strict=True)):
+        truth.assert_near(theta[..., coin], mean, sd, slack=0.15 * sd)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("case", CASES)
+def test_hard_cases(cli, case, seed):
+    answer = shared("cases/answers.json")[case]
+    cli(
+        "compare",
+        shared(f"cases/{case}.csv"),
+        *answer["options"].split(),
+        "--seed",
+        seed,
+        "--out",
+        "r.nc",
+    )
+    result = bc.load("r.nc")
+    assert_moments(result, answer)
+    weight = result.draws()[1][..., 0]
+    truth.assert_near(weight, answer["weight_a_mean"], slack=0.15 * weight.std() + 1e-12)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_evidence_of_hard_cases(cli, case):
+    from bayes_coins.engines.base import Target
+    from bayes_coins.posterior.evidence import mixture_evidence
+    from bayes_coins.posterior.sampling import run_sampler
+    from bayes_coins.settings import Sampling
+
+    answer = shared("cases/answers.json")[case]
+    cli(
+        "sample",
+        shared(f"cases/{case}.csv"),
+        *answer["options"].split(),
+        "--engine",
+        "exact",
+        "--out",
+        "r.nc",
+    )
+    result = bc.load("r.nc")
+    assert result.posterior.log_evidence == pytest.approx(answer["log_evidence"], abs=1e-4)
+    target = Target(result.problem)
+    found = mixture_evidence(target, run_sampler(target, Sampling("gibbs", 1000, 4, 1)).draws, 1)
+    assert found.log_evidence == pytest.approx(answer["log_evidence"], abs=4 * found.error + 1e-4)
+
+
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_real_data_with_two_coins(cli, name):
+    printed = cli("compare", shared(f"data/{name}.csv"), "--seed", 1, "--json", "--out", "r.nc")
+    best = shared("data/reference.json")[name]["2"]["loglik"]
+    assert json.loads(printed.out)["em"]["log_likelihood"] == pytest.approx(best, abs=1e-3)
+    if answer := shared("data/posteriors.json").get(name):
+        assert_moments(bc.load("r.nc"), answer)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("coins", [1, 3, 4])
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_real_data_converges_with_other_numbers_of_coins(name, coins):
+    rounds = bc.read_rounds(shared(f"data/{name}.csv"))
+    assert bc.compare(rounds, bc.Mixture(coins), seed=1).posterior.converged
+
+
+@pytest.mark.parametrize("name", ["rat_tumours", "thumbtacks", "toxoplasmosis", "surgical"])
+def test_evidence_of_real_data(name):
+    choice = bc.choose(bc.read_rounds(shared(f"data/{name}.csv")), max_coins=2, seed=1)
+    two, exact = choice.models[1], shared("data/posteriors.json")[name]["log_evidence"]
+    assert two.log_evidence == pytest.approx(exact, abs=4 * two.log_evidence_error + 1e-3)
+    assert two.bic == pytest.approx(shared("data/reference.json")[name]["2"]["bic"], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "smooth"), [("lahman_career", True), ("methylation", True), ("tumour_vaf", False)]
+)
+def test_the_known_winners(name, smooth):
+    choice = bc.choose(bc.read_rounds(shared(f"data/{name}.csv")), seed=1)
+    assert (choice.best == "beta_binomial") == smooth
+    assert max(model.log_evidence_error for model in choice.models) < 0.03
