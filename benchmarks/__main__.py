@@ -10,7 +10,7 @@ parser.add_argument("parts", nargs="*", help="samplers, em, processes, many, fea
 parser.add_argument(
     "--data", type=Path, default=Path("../shared/data"), help="the public data sets"
 )
-parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument(
     "--only", default="", help="time the samplers on workloads with this in the name"
 )

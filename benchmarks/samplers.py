@@ -17,7 +17,7 @@ from benchmarks.timing import SLOW, print_table, ratio, timed
 from benchmarks.workloads import Workload, for_samplers
 from em_baseline.mixture import prepare
 
-_TOO_MANY_ROWS_FOR_PYMC = 100_000
+_MANY_ROUNDS = 100_000  # past this, the slowest peers' runs take many minutes
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _short_runs(workloads: list[Workload], seeds: int) -> Iterator[list[str]]:
             "NumPyro": peers.numpyro_sampler(workload, 1000),
             "Stan": peers.stan_sampler(workload, 1000),
         }
-        if workload.rounds.n_rounds < _TOO_MANY_ROWS_FOR_PYMC:
+        if workload.rounds.n_rounds < _MANY_ROUNDS:
             samplers["PyMC"] = peers.pymc_sampler(workload)
         rates = _compare(workload, samplers, seeds)
         fastest = max(rate for name, rate in rates.items() if name not in ("gibbs", "nuts"))
@@ -117,10 +117,12 @@ def _long_runs(workloads: list[Workload], seeds: int) -> Iterator[list[str]]:
         samplers = {
             "gibbs": _through_sample(workload, "gibbs", 10_000),
             "NumPyro": _with_diagnostics(peers.numpyro_sampler(workload, 10_000)),
-            "Stan": _with_diagnostics(peers.stan_sampler(workload, 10_000)),
         }
+        if workload.rounds.n_rounds < _MANY_ROUNDS:
+            samplers["Stan"] = _with_diagnostics(peers.stan_sampler(workload, 10_000))
         ours, *others = _compare(workload, samplers, seeds).values()
-        yield [workload.name, *(f"{r:,.0f}" for r in (ours, *others)), ratio(ours / max(others), 2)]
+        rates = [f"{rate:,.0f}" for rate in (ours, *others)] + ["not run"] * (len(others) < 2)
+        yield [workload.name, *rates, ratio(ours / max(others), 2)]
 
 
 def run(data: Path, seeds: int, only: str = "") -> None:

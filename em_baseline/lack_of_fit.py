@@ -42,7 +42,7 @@ def gain_from_more_coins(problem: Problem, best: Optimum) -> tuple[float, int]:
     gain = find_optima(Objective.of(richer), richer.coins, ROUGH_FIT)[0].value - _value_at(
         unlabelled, best
     )
-    # Labelled rounds pull the estimate away from these units' own best, so none of it counts as used.
+    # Labels pull the estimate away from these units' own best, so then no freedom counts as used.
     used = 0 if coins.labelled.any() else coins.n_free
     return gain, max(2, richer.coins.n_free - used)
 

@@ -116,7 +116,7 @@ def _nudged(theta: Floats, sds: Floats | float, objective: Objective) -> Floats:
 
 
 def _new_coins(objective: Objective, theta: Floats, weights: Floats) -> list[tuple[float, float]]:
-    """Return a theta and a weight at each peak of Lindsay's gradient, where a new coin gains most."""
+    """Return thetas and weights at the peaks of Lindsay's gradient: where a coin gains most."""
     if not objective.counts.size:
         return []
     seen = np.unique(_smoothed_rate(objective.design[0], objective.design[1]))

@@ -33,7 +33,7 @@ def ranks_of_truth(setting: Setting, replicate: int) -> np.ndarray:
     rng = np.random.default_rng([setting.coins, setting.labelled, replicate])
     theta, weights = rng.random(setting.coins), rng.dirichlet(np.ones(setting.coins))
     made_by = rng.choice(setting.coins, N_ROUNDS, p=weights)
-    # The labelled round is short, so that it names its coin only weakly and there are several modes.
+    # The labelled round is short, so it names its coin only weakly and there are several modes.
     tosses = np.append(2 if setting.labelled else TOSSES, np.full(N_ROUNDS - 1, TOSSES))
     labels = ["ABC"[made_by[0]] if setting.labelled else None] + [None] * (N_ROUNDS - 1)
     rounds = bc.Rounds(rng.binomial(tosses, theta[made_by]), tosses, labels=labels)

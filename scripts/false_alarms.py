@@ -29,7 +29,8 @@ def main() -> None:
     parser.add_argument("--replicates", type=int, default=1000)
     replicates = parser.parse_args().replicates
     print(
-        f"| thetas; data | {' | '.join(f'`{kind}`' for kind in KINDS)} |\n|---{'|---:' * len(KINDS)}|"
+        f"| thetas; data | {' | '.join(f'`{kind}`' for kind in KINDS)} |"
+        f"\n|---{'|---:' * len(KINDS)}|"
     )
     for name, truth in TRUTHS.items():
         found = joblib.Parallel(-1)(

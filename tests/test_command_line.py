@@ -232,7 +232,10 @@ def test_ten_million_rounds_fit_in_a_gigabyte(tmp_path):
     path = tmp_path / "big.csv"
     run_command("simulate", "--rounds", 10**7, "--tosses", "20-200", "--seed", 1, "--out", path)
     # Through a small parent, since a process starts with its parent's peak.
-    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     words = [
         "-m",
         "bayes_coins",

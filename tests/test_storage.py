@@ -12,7 +12,13 @@ import bayes_coins as bc
 from tests.conftest import ROOT, TWO_COINS_CSV
 
 RELEASED = ROOT / "tests" / "released"
-RICH = "id,heads,tosses,count,coin,unit\n=a,5,10,2,東京,1\nb,9,10,1,,2\nc,,,,,\nd,8,10,1,,2\ne,0,0,1,,\n"
+RICH = """id,heads,tosses,count,coin,unit
+=a,5,10,2,東京,1
+b,9,10,1,,2
+c,,,,,
+d,8,10,1,,2
+e,0,0,1,,
+"""
 
 
 @pytest.fixture

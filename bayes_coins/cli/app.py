@@ -51,7 +51,7 @@ def about(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Each round of tosses came from one of several coins. What are the coins, and which made each round?"""
+    """Each round of tosses came from one of several coins. What are they, and which was it?"""
 
 
 @app.command()

@@ -64,7 +64,7 @@ def enumerate_posterior(problem: Problem) -> ExactPosterior:
 
 
 def log_normaliser(counts: Floats, coins: Coins) -> Floats:
-    """Return the log integral of the free Betas and the Dirichlet with these (…, coin, 3) counts."""
+    """Return the log integral of the free Betas and Dirichlet for counts (…, coin, 3)."""
     free = counts[..., coins.free_theta, :]
     total = betaln(free[..., 0], free[..., 1]).sum(axis=-1)
     if coins.fixed_weights is None:

@@ -34,7 +34,7 @@ def at_modes(modes: Modes, n_thetas: int) -> Proposal:
 def fitted_to(
     draws: Floats, base: Proposal, rng: np.random.Generator, *, roughly: bool = False
 ) -> Proposal:
-    """Fit to draws (draw, free). `base`, from `at_modes`, keeps a share for what the draws missed."""
+    """Fit to draws (draw, free). `base`, from `at_modes`, keeps a share for what they missed."""
     floor = base.root[0] @ base.root[0].T
     fitted = _proposal(*_gaussians(draws, floor, rng, *(_ROUGH_FIT if roughly else _FULL_FIT)))
     fitted_share = 1 - _KEPT_FOR_BASE

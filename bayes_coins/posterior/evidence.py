@@ -81,7 +81,7 @@ def _bridge(target: Target, draws: Draws, rng: np.random.Generator) -> Evidence:
 def beta_binomial_posterior(
     model: BetaBinomial, n_draws: int, seed: int
 ) -> tuple[Floats, Evidence]:
-    """Return draws of logit mean and logit correlation, and the evidence, by importance sampling."""
+    """Importance-sample draws of logit mean and logit correlation, and the evidence."""
     rng = np.random.default_rng([seed, 3000])
 
     def log_density(points: Floats) -> Floats:

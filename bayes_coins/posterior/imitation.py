@@ -14,7 +14,7 @@ _PLAIN_SHARE = 0.15  # at least; it covers the draws whose charts are too rare t
 
 
 class Imitation:
-    """Mixtures of t's fitted to draws: one in the free coordinates, and one in each common chart."""
+    """Mixtures of t's fitted to draws: one in the free coordinates, one in each common chart."""
 
     def __init__(self, target: Target, draws: Floats, rng: np.random.Generator) -> None:
         coins = target.coins

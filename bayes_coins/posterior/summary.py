@@ -56,7 +56,7 @@ def summarise(
 
 
 def _modes(draws: Draws, target: Target, level: float) -> tuple[tuple[float, ...], Ranking | None]:
-    """Return the mass of each mode that counts, and a ranking if they order the coins differently."""
+    """Return the modes' masses, and a ranking if the modes order the coins differently."""
     if target.coins.n_free == 0 or len(target.modes) == 1:
         return (1.0,), None
     visits = mode_of_draw(draws, target).ravel()

@@ -32,7 +32,7 @@ class Result:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def save(self, path: FilePath) -> None:
-        """Write by the name's ending: .nc the whole result, .html .md .json a report, .csv labels."""
+        """Write by the ending: .nc the whole result, .html .md .json a report, .csv labels."""
         from bayes_coins.reports.output import save
 
         save(self, path)

@@ -205,7 +205,7 @@ def _methods_disagree(fit: Fit, posterior: PosteriorSummary, labels: Floats) -> 
     reasons = [f"EM is outside the posterior's central 95% for {outside}"] if outside else []
     if share >= _LABELS_DIFFER_IN:
         reasons.append(
-            f"for {share:.0%} of the rounds a label's probability differs by more than {_LABELS_DIFFER_BY}"
+            f"for {share:.0%} of the rounds label probabilities differ by over {_LABELS_DIFFER_BY}"
         )
     return f"EM and the posterior disagree: {', and '.join(reasons)}." if reasons else None
 

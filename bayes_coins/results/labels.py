@@ -26,7 +26,7 @@ _ROWS_IN_A_BATCH = 50_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Result):
-    """For each method, probabilities (pattern, coin); NaN where the method finds no coin possible."""
+    """Each method's probabilities (pattern, coin); NaN where it finds no coin possible."""
 
     coins: tuple[str, ...]
     probabilities: Mapping[str, Floats]
@@ -40,7 +40,7 @@ class Labels(Result):
 
     @classmethod
     def of_groups(cls, parts: Sequence[tuple[Ints, "Labels"]], origin: Origin) -> "Labels":
-        """Put together each group's rows and labels. A coin that a group lacks has probability 0."""
+        """Join each group's rows and labels. A coin that a group lacks has probability 0."""
         coins = tuple(sorted({name for _, labels in parts for name in labels.coins}))
         pattern_of_row = np.full(origin.lines.size, _NO_RESULT, dtype=np.int32)
         tables: dict[str, list[Floats]] = {}

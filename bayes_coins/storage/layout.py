@@ -25,6 +25,7 @@ from em_baseline.labels import Coded
 from em_baseline.mixture import Mixture, Problem, prepare
 from em_baseline.rounds import Rounds
 
+type Saved = Comparison | Choice | Groups | Study
 type Record = dict[str, Any]
 type Nodes = dict[str, xr.Dataset]
 
@@ -51,7 +52,7 @@ def packed(result: Result | Failure) -> tuple[Record, Nodes]:
     raise InputError("Labels are not a whole result; write them as .csv or .json.")
 
 
-def unpacked(record: Record, nodes: Nodes) -> Result:
+def unpacked(record: Record, nodes: Nodes) -> Saved:
     if record["kind"] == "groups":
         return _unpack_groups(record, nodes)
     if record["kind"] == "study":

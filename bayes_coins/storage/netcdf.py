@@ -11,7 +11,7 @@ import xarray as xr
 from bayes_coins import progress
 from bayes_coins.files import FilePath
 from bayes_coins.results.base import Result, plain
-from bayes_coins.storage.layout import Nodes, packed, unpacked
+from bayes_coins.storage.layout import Nodes, Saved, packed, unpacked
 from em_baseline.checks import InputError
 
 FORMAT = 1
@@ -41,7 +41,7 @@ def write_result(result: Result, file: BinaryIO) -> None:
     file.write(_seal(contents))
 
 
-def load(path: FilePath) -> Result:
+def load(path: FilePath) -> Saved:
     """Return the result that `save` or `--out` wrote to a .nc file."""
     progress.say("Opening the result")
     contents = _contents(Path(path))

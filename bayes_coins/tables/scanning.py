@@ -18,9 +18,9 @@ from em_baseline.rounds import and_others
 _ADVICE = {
     cells.EMPTY: "fill it in, or leave such rows out with --skip-missing",
     cells.NOT_A_COUNT: "expected a whole number, 0 or more",
-    cells.AMBIGUOUS: "the mark could be for thousands or for decimals, so write the number without it",
+    cells.AMBIGUOUS: "the mark could be for thousands or for decimals, so leave it out",
     cells.TOO_LARGE: "the limit is {limit:,}",
-    cells.NOT_A_SEQUENCE: "expected only H and T, or only 1 and 0 (--sequence none ignores the column)",
+    cells.NOT_A_SEQUENCE: "expected H and T, or 1 and 0 (--sequence none ignores the column)",
 }
 
 

@@ -16,7 +16,7 @@ from em_baseline.simulation import chosen_seed
 
 
 class Checkpoint:
-    """A file of JSON lines whose name is a hash of the settings, so that no other study finds it."""
+    """A file of JSON lines, named by a hash of the settings so that no other study finds it."""
 
     def __init__(self, folder: Path | None, settings: dict[str, Any], seed: int | None) -> None:
         self.done: dict[int, Any] = {}
@@ -50,7 +50,7 @@ class Checkpoint:
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
-    """Describe a function by its code and the values it carries, so that a change is a new study."""
+    """Describe a function by its code and the values it uses, so a change is a new study."""
     if isinstance(function, partial):
         return str(joblib.hash([fingerprint(function.func), function.args, function.keywords]))
     if not inspect.isfunction(function):

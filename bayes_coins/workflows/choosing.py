@@ -81,7 +81,8 @@ def run_choice(
     most = max_coins or max(USUAL_MAX_COINS, fewest)
     if most < fewest:
         raise InputError(
-            f"The labels name {fewest} coins ({listing(rounds.label_names)}), but max_coins is {most}."
+            f"The labels name {fewest} coins ({listing(rounds.label_names)}), "
+            f"but max_coins is {most}."
         )
     job.sampling.check_size(most)
     names = [*map(str, range(fewest, most + 1)), *([] if rounds.label_names else [BETA_BINOMIAL])]

@@ -23,7 +23,7 @@ from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import evenly_spaced
 from em_baseline.checks import InputError
 
-_MOST_STEPS, _MOST_DRAWS = 1000, 4000
+_MOST_STEPS, _MOST_DRAWS, _MOST_PANELS = 1000, 4000, 6
 
 
 @styled
@@ -47,11 +47,11 @@ def plot_steps(comparison: Comparison, ax: Axes | None = None) -> Figure:
 
 @styled
 def plot_chains(comparison: Comparison) -> Figure:
-    """Draw ArviZ's trace plot of each free theta, or of the weights if no theta is free."""
+    """Draw ArviZ's trace plot of up to six free thetas, or of the weights if none is free."""
     free = [(index, p) for index, p in enumerate(parameters(comparison)) if p.free]
     if not comparison.posterior or not free:
         raise InputError("This result has no draws of a free parameter.")
-    free = [(index, p) for index, p in free if p.kind == free[0][1].kind]
+    free = [(index, p) for index, p in free if p.kind == free[0][1].kind][:_MOST_PANELS]
     values = np.concatenate(comparison.draws(), axis=2)
     n_chains, n_draws, _ = values.shape
     kept = evenly_spaced(n_draws, _MOST_DRAWS // n_chains)

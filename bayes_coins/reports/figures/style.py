@@ -76,7 +76,7 @@ def ticks(most: int, *, integer: bool = False) -> MaxNLocator:
 
 
 def legend_above(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
-    """Put the legend where it hides no data. Labels go in apart: some would be dropped otherwise."""
+    """Put the legend where it hides no data. Given this way, a name may start with `_`."""
     handles, names = zip(*entries, strict=True)
     n_columns = max(1, min(len(names), 80 // (6 + max(map(len, names)))))
     ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=n_columns)

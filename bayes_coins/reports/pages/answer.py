@@ -54,13 +54,14 @@ def _uncertain_names(comparison: Comparison, ranking: Ranking) -> str:
             : 1 if two else None
         ]
     )
-    ends = [
-        f"{fixed(theta.mean, decimals(theta.sd))} ({span((theta.lower, theta.upper), decimals(theta.sd))})"
+    high, low = (
+        f"{fixed(theta.mean, places)} ({span((theta.lower, theta.upper), places)})"
         for theta in (ranking.theta[0], ranking.theta[-1])
-    ]
+        for places in [decimals(theta.sd)]
+    )
     return (
-        f"The coins' names are uncertain: {chances}. Whatever they are called, the {higher} theta is "
-        f"{ends[0]} and the {lower} is {ends[1]}. A named coin's mean mixes these, and says little."
+        f"The coins' names are uncertain: {chances}. Whatever they are called, the {higher} theta "
+        f"is {high} and the {lower} is {low}. A named coin's mean mixes these, and says little."
     )
 
 

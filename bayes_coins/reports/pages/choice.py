@@ -75,11 +75,14 @@ def _verdict(choice: Choice) -> str:
         if gap < 6.9
         else f"{gap:,.0f} ahead in log evidence"
     )
-    verdict = f"The evidence favours {_named(choice.best)}, with a {word} lead over {_named(second.name)} ({odds})."
+    verdict = (
+        f"The evidence favours {_named(choice.best)}, with a {word} lead over "
+        f"{_named(second.name)} ({odds})."
+    )
     if choice.best == BETA_BINOMIAL:
         fit = choice.models[-1].estimate
         verdict += (
-            " That is, no few coins explain the data as well as a theta of its own for every round; "
+            " That is, every round is better given a theta of its own than one of a few coins; "
             f"those thetas have mean {fit['mean']:.3g}, and two tosses in a round have correlation "
             f"{fit['correlation']:.3g}."
         )
@@ -107,8 +110,8 @@ def _cautions(choice: Choice) -> list[tuple[str, str]]:
         cautions.append(
             (
                 "Known labels",
-                f"The labels name {counted(len(labels), 'coin')}, so only mixtures of at least that "
-                "many were compared. The beta-binomial has no coins, and cannot explain labels.",
+                f"The labels name {counted(len(labels), 'coin')}, so mixtures of fewer were "
+                "left out. The beta-binomial has no coins, and cannot explain labels.",
             )
         )
     most = str(choice.settings["max_coins"])

@@ -106,7 +106,9 @@ def labels_section(comparison: Comparison) -> list[Block]:
 def fit_picture(comparison: Comparison) -> Picture:
     caption = "The rounds, and what the fitted coins predict for rounds of the same sizes."
     if comparison.posterior:
-        caption += f" If the model is right, about {percent(comparison.level)} of the bars end inside the band."
+        caption += (
+            f" If the model is right, {percent(comparison.level)} of bars end inside the band."
+        )
     poor = any(finding.kind == "poor_fit" for finding in comparison.findings)
     verdict = "vary more than the mixture predicts" if poor else "show no excess spread"
     alternative = f"A histogram of the rounds against the fitted mixture. The rounds {verdict}."
@@ -153,7 +155,8 @@ def _sampler_diagnostics(comparison: Comparison, posterior: PosteriorSummary) ->
         if posterior.engine == "external"
         else f"from the {posterior.engine} engine"
     )
-    course = f"The draws, {counted(posterior.chains, 'chain')} of {posterior.draws:,} {source}, {verdict}"
+    size = f"{counted(posterior.chains, 'chain')} of {posterior.draws:,}"
+    course = f"The draws, {size} {source}, {verdict}"
     if posterior.divergences is not None:
         course += f", with {counted(posterior.divergences, 'divergence')}"
     sentences = [f"{course}.", *posterior.history]
@@ -167,6 +170,6 @@ def _sampler_diagnostics(comparison: Comparison, posterior: PosteriorSummary) ->
     ]
     if rows:
         blocks.append(Table(["", "bulk ESS", "tail ESS", "R-hat"], rows))
-        caption = "Each chain's draws of theta. Chains that agree make one even band."
+        caption = "The chains' draws, for up to six coins. Chains that agree make one even band."
         blocks.append(Picture("plot_chains", comparison, caption, f"Trace plots. {course}."))
     return blocks

@@ -17,7 +17,6 @@ from bayes_coins.reports.pages.steps import steps_section
 from bayes_coins.reports.words import series
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats
-from em_baseline.checks import counted
 from em_baseline.fitting import Fit
 
 
@@ -53,7 +52,7 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
     blocks: list[Block] = [
         Paragraph(
             f"Two coins, A and B, have unknown chances of heads, called theta. In each of "
-            f"{counted(rounds.n_rounds, 'round')} one is picked and tossed {rounds.tosses[0]} times. "
+            f"{rounds.n_rounds} rounds one is picked and tossed {rounds.tosses[0]} times. "
             "The example is from Do and Batzoglou, Nature Biotechnology 26:897 (2008). It fixes "
             "equal weights: each coin is as likely to be picked. By default bayes-coins estimates "
             "the weights."
@@ -61,8 +60,8 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
         Heading("If the labels are known"),
         Table(["round", "coin", "heads", "tails"], rows, n_names=2),
         Paragraph(
-            f"Counting is enough: {counting}. Now hide the labels. EM guesses the thetas, shares out "
-            "the rounds by that guess, counts, and repeats."
+            f"Counting is enough: {counting}. Now hide the labels. EM guesses the thetas, shares "
+            "out the rounds by that guess, counts, and repeats."
         ),
         *steps_section(fit),
         Picture(
@@ -71,7 +70,7 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
         Heading("EM beside the posterior"),
         *estimates_section(comparison),
         Paragraph(
-            f"The sampled figures vary a little from run to run; enumerating all {2 ** len(rounds)} "
+            f"The sampled figures vary from run to run; enumerating all {2 ** len(rounds)} "
             f"ways to label the rounds puts the posterior's means at {means}. These are not EM's "
             f"estimates, {estimates}, and neither is wrong. EM reports the peak of the likelihood. "
             "The posterior averages over every pair of coins, in proportion to how well it "
@@ -80,12 +79,11 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
         ),
         *labels_section(comparison),
         Paragraph(
-            "EM's label probabilities take its estimate for the truth. The posterior's allow for being unsure of the coins, so they lie nearer a half."
+            "EM's label probabilities take its estimate for the truth. The posterior's allow for "
+            "being unsure of the coins, so they lie nearer a half."
         ),
         Heading("To run it yourself"),
-        Command(
-            f"printf '{table}' | {shlex.join(['bayes-coins', 'compare', '-', *option_words(options)])}"
-        ),
+        Command(f"printf '{table}' | bayes-coins compare - {shlex.join(option_words(options))}"),
     ]
     if comparison.trouble:
         blocks.insert(0, Paragraph(comparison.trouble))

@@ -31,7 +31,7 @@ def study_page(study: Study) -> Document:
                 [
                     (
                         f"Failed: {method}",
-                        f"On {counted(size, 'data set')}, which its figures leave out. The first: {first}",
+                        f"On {counted(size, 'data set')}, left out of its figures. First: {first}",
                     )
                     for method, size, first in reasons.itertuples()
                 ]
@@ -39,10 +39,10 @@ def study_page(study: Study) -> Document:
         )
     note = (
         f"Each figure has its Monte Carlo error. Coverage and width are those of the "
-        f"{percent(settings['level'])} intervals. The Brier score is the squared error of a round's "
-        "label probabilities, summed over the coins; lower is better. The gap is the mean distance "
-        "from the posterior's mean, in its standard deviations. Coins are matched to the truth by "
-        "falling theta."
+        f"{percent(settings['level'])} intervals. The Brier score is the squared error of a "
+        "round's label probabilities, summed over the coins; lower is better. The gap is the mean "
+        "distance from the posterior's mean, in its standard deviations. Coins are matched to the "
+        "truth by falling theta."
     )
     caption = "Each method by scenario, averaged over the thetas, with two Monte Carlo errors."
     blocks += [Paragraph(note, aside=True), Picture("plot_study", study, caption, opening)]
