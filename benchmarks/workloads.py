@@ -38,7 +38,8 @@ def for_samplers(data: Path) -> Iterator[Workload]:
     yield Workload("million", million.rounds, 2)
     yield from from_file(data, "tumour_vaf", 3)
     # These two were picked after tuning.
-    yield from from_file(data, "methylation", 3)
+    reads = bc.simulate([0.5, 0.25, 0.05], [0.5, 0.3, 0.2], rounds=2000, tosses=(30, 80), seed=4)
+    yield Workload("reads, 3 coins", reads.rounds, 3)
     defects = bc.simulate([0.06, 0.01], [0.15, 0.85], rounds=400, tosses=(50, 150), seed=2)
     yield Workload("defects", defects.rounds, 2)
 

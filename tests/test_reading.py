@@ -181,6 +181,12 @@ def test_frames_and_parquet(tmp_path):
         bc.read_rounds(pd.DataFrame({"sequence": [101, 11]}))
 
 
+def test_totals_marked_only_by_a_frames_index():
+    frame = pd.DataFrame({"heads": HEADS, "tosses": 10})
+    frame.loc["Total"] = frame.sum()
+    assert_is_clean(bc.read_rounds(frame, totals="skip"))
+
+
 def test_workbooks(tmp_path):
     book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
     book.active["A1"] = "Notes on the experiment"

@@ -287,7 +287,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot encode
     for request in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(request, _interrupt)
+        if signal.getsignal(request) != signal.SIG_IGN:  # as it is for a job in the background
+            signal.signal(request, _interrupt)
     run()
 
 

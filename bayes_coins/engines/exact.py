@@ -42,7 +42,10 @@ def draw(target: Target, request: Request) -> Draws:
     if coins.fixed_weights is not None:
         weights[...] = coins.fixed_weights
     theta = np.where(coins.free_theta, theta, coins.fixed_theta)
-    return Draws(theta, weights, log_evidence=posterior.log_evidence, can_work_harder=False)
+    # A few independent draws can miss the marks for convergence by chance, so allow another try.
+    return Draws(
+        theta, weights, log_evidence=posterior.log_evidence, can_work_harder=request.effort < 2
+    )
 
 
 def enumerate_posterior(problem: Problem) -> ExactPosterior:

@@ -133,7 +133,8 @@ def _boundary(fit: Fit) -> str | None:
 
 def _several_modes(fit: Fit, posterior: PosteriorSummary | None) -> str | None:
     if posterior and len(posterior.mode_masses) > 1:
-        masses = listing(f"{mass:.0%}" for mass in posterior.mode_masses)
+        masses = " and ".join(f"{mass:.0%}" for mass in posterior.mode_masses)
+        masses = masses.replace(" and ", ", ", len(posterior.mode_masses) - 2)
         return (
             f"The posterior has {len(posterior.mode_masses)} modes, holding {masses} of it. Its "
             "means average over them, while EM's estimate can describe only one."

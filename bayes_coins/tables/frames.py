@@ -38,7 +38,9 @@ def parquet_sheet(path: Path, wanted: Wanted) -> Sheet:
 
 
 def frame_sheet(frame: "pd.DataFrame", wanted: Wanted) -> Sheet:
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
+    named = any(name is not None and name not in frame.columns for name in frame.index.names)
+    # An index of text may be all that marks a row as the totals.
+    if named or (frame.index.name is None and frame.index.dtype.kind == "O"):
         frame = frame.reset_index(allow_duplicates=True)
     parts = (
         [_from_pandas(column) for _, column in frame.iloc[first : first + _ROWS_IN_A_BATCH].items()]
