@@ -37,7 +37,7 @@ def for_samplers(data: Path) -> Iterator[Workload]:
     million = bc.simulate([0.55, 0.4], [0.4, 0.6], rounds=10**6, tosses=(20, 200), seed=1)
     yield Workload("million", million.rounds, 2)
     yield from from_file(data, "tumour_vaf", 3)
-    # These two were picked after tuning.
+    # These two played no part in tuning gibbs.
     reads = bc.simulate([0.5, 0.25, 0.05], [0.5, 0.3, 0.2], rounds=2000, tosses=(30, 80), seed=4)
     yield Workload("reads, 3 coins", reads.rounds, 3)
     defects = bc.simulate([0.06, 0.01], [0.15, 0.85], rounds=400, tosses=(50, 150), seed=2)

@@ -23,6 +23,8 @@ _SETTINGS = (
     (3, {"tune": 1000, "target_accept": 0.97}),
     (8, {"tune": 2000, "target_accept": 0.995}),
 )
+# Much data makes the posterior nearly normal and each gradient dear.
+_MANY_CELLS, _LONG_STRIDES = 500, {"tune": 200, "target_accept": 0.8}
 _MOST_CELLS_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are dear
 
 _compiled: dict[tuple[bytes, bool], Any] = {}
@@ -32,6 +34,8 @@ _compiling = threading.Lock()
 def draw(target: Target, request: Request) -> Draws:
     coins = target.coins
     steps, settings = _SETTINGS[request.effort]
+    if request.effort == 0 and target.cells > _MANY_CELLS:
+        settings = settings | _LONG_STRIDES
     model = dataclasses.replace(
         _compiled_for(target.problem).with_data(**model_data(target.problem)),
         initial_point_func=lambda seed: _start(target, seed),
