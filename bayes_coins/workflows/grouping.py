@@ -56,6 +56,8 @@ def run_groups(table: Table, job: Job, max_coins: int | None, workers: Workers) 
         raise InputError("by must name a column.")
     if job.method == "choose":
         job.check_open_to_choice(max_coins)
+    if job.method != "em":
+        import bayes_coins.posterior.summary  # noqa: F401  # once, before the threads all want it
     draws = 0 if job.method == "em" else job.sampling.draws * job.sampling.chains
     most = min(MAX_GROUPS, _MAX_DRAWS_KEPT // max(1, draws))
     if (n_groups := len(table.groups.names)) > most:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import joblib
+import numpy as np
+from scipy.special import logsumexp
 from threadpoolctl import ThreadpoolController
 
 from bayes_coins import progress
@@ -47,6 +49,9 @@ class Workers:
     def _on_joblib[Task, Done](
         self, call: Callable[[int, Task], Done], tasks: Sequence[Task]
     ) -> Iterator[Done]:
+        # ArviZ leaves JAX, where it is installed, to load at SciPy's first look. Before Python
+        # 3.12.3 that is not safe on threads, so it happens here.
+        logsumexp(np.zeros(2))
         parallel = joblib.Parallel(
             n_jobs=self.jobs or -1,
             prefer="processes" if len(tasks) >= _WORTH_PROCESSES else "threads",

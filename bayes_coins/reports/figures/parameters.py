@@ -64,9 +64,8 @@ def _draw_parameter(ax: Axes, parameter: Parameter, draws: Floats | None, shade:
         # A few far draws would squeeze the rest of the curve into a spike.
         low, high = np.quantile(draws, [0.001, 0.999])
         if high - low > 1e-14 and draws.size >= 20:
-            grid, density, _ = array_stats.kde(
-                draws[(draws >= low) & (draws <= high)], grid_len=200, bw="silverman"
-            )
+            inner = np.sort(draws[(draws >= low) & (draws <= high)])
+            grid, density, _ = array_stats.kde(inner, grid_len=200, bw=_bandwidth(inner))
             ax.fill_between(grid, density / density.max(), color=shade, alpha=0.25, linewidth=0)
             ax.plot(grid, density / density.max(), color=shade, linewidth=1.4)
         bars.append(("posterior", parameter.value, parameter.interval, "o", shade))
@@ -82,6 +81,13 @@ def _draw_parameter(ax: Axes, parameter: Parameter, draws: Floats | None, shade:
     ax.spines["left"].set_visible(False)
     ax.xaxis.set_major_locator(ticks(4 if parameter.places < 5 else 3))
     ax.set_title(f"{parameter.kind} {label(parameter.coin)}", loc="left")
+
+
+def _bandwidth(ordered: Floats) -> float:
+    """Silverman's rule with the spread of the densest quarter, so that two modes stay sharp."""
+    quarter = ordered.size // 4
+    sd = (ordered[quarter:] - ordered[:-quarter]).min() / 0.637  # a normal's densest quarter
+    return float(max(1.1 * sd * ordered.size**-0.2, (ordered[-1] - ordered[0]) / 200))
 
 
 @styled
