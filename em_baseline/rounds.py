@@ -80,19 +80,19 @@ class Rounds:
     def place(self, row: int) -> str:
         return f"round {row + 1}" if self.source is None else self.source.place(row)
 
-    def unit_of_round(self) -> Codes:
-        """Number the units, and return the unit of each round, counts written out."""
-        alone = np.arange(self.n_rounds)
-        if self.same_coin is None:
-            return alone.astype(np.int32)
-        shared = np.repeat(self.same_coin.codes, self.counts)
-        return ranks(np.where(shared == UNKNOWN, alone + shared.max() + 1, shared))[1]
-
-    def units(self) -> Patterns:
-        """Return each unit as a pattern of its own, in the order of `unit_of_round`."""
-        unit = self.unit_of_round()
+    def number_units(self) -> tuple[Codes, Ints]:
+        """Return the unit of each round, counts written out, and the pattern of each unit."""
+        unit = np.arange(self.n_rounds, dtype=np.int32)
+        if self.same_coin is not None:
+            shared = np.repeat(self.same_coin.codes, self.counts).astype(np.int64)
+            unit = ranks(np.where(shared == UNKNOWN, unit + shared.max() + 1, shared))[1]
         pattern = np.empty(unit.max() + 1, dtype=np.int64)
         pattern[unit] = np.repeat(self.pattern_of_row, self.counts)
+        return unit, pattern
+
+    def units(self) -> Patterns:
+        """Return each unit as a pattern of its own, in the order of `number_units`."""
+        unit, pattern = self.number_units()
         merged = self.patterns[pattern]
         coefficient = np.repeat(log_choose(self.tosses, self.heads), self.counts)
         summed: Floats = np.bincount(unit, coefficient).astype(float)

@@ -85,9 +85,14 @@ class Target:
         return Modes(theta, weights, to_free(theta, weights, coins), covariance[kept], mass)
 
 
+def off_the_edges(theta: Floats, coins: Coins) -> Floats:
+    """A free theta is never exactly 0 or 1, though a draw can round to it."""
+    return np.where(coins.free_theta, np.clip(theta, 1e-300, 1 - 2e-16), theta)
+
+
 def to_free(theta: Floats, weights: Floats, coins: Coins) -> Floats:
     """Return the free coordinates: logit thetas, then log ratios of weights to the last one."""
-    parts = [logit(np.clip(theta[..., coins.free_theta], 1e-300, 1 - 2e-16))]
+    parts = [logit(off_the_edges(theta, coins)[..., coins.free_theta])]
     if coins.fixed_weights is None:
         log_weights = np.log(np.maximum(weights, 1e-300))
         parts.append(log_weights[..., :-1] - log_weights[..., -1:])

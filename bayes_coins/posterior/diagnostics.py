@@ -12,6 +12,7 @@ from em_baseline.mixture import Coins
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MAX_DIVERGENT_SHARE = 0.001
+MODE_THAT_COUNTS = 0.02  # share of the posterior
 # With fewer, even independent draws would often miss the marks above.
 FEWEST_DRAWS_IN_ALL, FEWEST_DRAWS_IN_A_CHAIN = 800, 100
 
@@ -88,7 +89,7 @@ def unvisited_modes(draws: Draws, target: Target) -> tuple[str, ...]:
     if len(target.modes) == 1:
         return ()
     visited = mode_of_draw(draws, target)
-    for mode in np.flatnonzero(target.modes.mass > 0.02):
+    for mode in np.flatnonzero(target.modes.mass > MODE_THAT_COUNTS):
         if not (visited == mode).any(axis=1).all():
             return ("not every chain reached every mode of the posterior",)
     return ()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayes_coins import progress
+from bayes_coins.engines.base import off_the_edges
 from em_baseline.arrays import Floats, evenly_spaced
 from em_baseline.likelihood import explain, label_probabilities, log_terms
 from em_baseline.mixture import Coins, Problem
@@ -23,7 +24,7 @@ def thinned(theta: Floats, weights: Floats, coins: Coins, most: int) -> tuple[Fl
     """Return up to `most` of the draws as (draw, coin), spread over all chains."""
     theta, weights = theta.reshape(-1, len(coins)), weights.reshape(-1, len(coins))
     kept = evenly_spaced(len(theta), most)
-    return _off_the_edges(theta[kept], coins), weights[kept]
+    return off_the_edges(theta[kept], coins), weights[kept]
 
 
 def mean_probabilities(
@@ -44,10 +45,8 @@ def sample_labels(
 ) -> np.ndarray:
     """Draw a label (chain, draw, round) for each draw. Rounds of one unit get the same label."""
     n_coins = len(problem.coins)
-    unit = rounds.unit_of_round()
-    pattern = np.empty(unit.max() + 1, dtype=np.int64)
-    pattern[unit] = np.repeat(rounds.pattern_of_row, rounds.counts)
-    terms = log_terms(_off_the_edges(theta, problem.coins), weights).reshape(-1, n_coins, 3)
+    unit, pattern = rounds.number_units()
+    terms = log_terms(off_the_edges(theta, problem.coins), weights).reshape(-1, n_coins, 3)
     labels = np.zeros((len(terms), pattern.size), dtype=np.int8)
     step = max(1, (1 << 18) // max(pattern.size, len(problem.patterns)))
     for first in range(0, len(terms), step):
@@ -59,8 +58,3 @@ def sample_labels(
             part += level >= 0
     by_round = labels if rounds.same_coin is None else labels[:, unit]
     return by_round.reshape(*theta.shape[:2], -1)
-
-
-def _off_the_edges(theta: Floats, coins: Coins) -> Floats:
-    """A free theta is never exactly 0 or 1, though a draw can round to it."""
-    return np.where(coins.free_theta, np.clip(theta, 1e-300, 1 - 2e-16), theta)

@@ -33,11 +33,10 @@ def run_sampler(target: Target, sampling: Sampling) -> Run:
     sampling.check_size(len(target.coins))
     request = Request(sampling.draws, sampling.chains, sampling.seed)
     engine, history = sampling.engine, []
-    if target.coins.n_free == 0:
+    if target.coins.n_free == 0 and engine != "exact":
         constant = Draws(*from_free(np.empty((request.chains, request.draws, 0)), target.coins))
-        if engine != "exact":
-            history.append("Every theta and weight is fixed, so there was nothing to sample.")
-            return Run(constant, diagnose(constant, target.coins), "exact", tuple(history))
+        note = "Every theta and weight is fixed, so there was nothing to sample."
+        return Run(constant, diagnose(constant, target.coins), "exact", (note,))
     if engine == "auto":
         engine = "nuts"
         if reason := _reason_against_nuts(target):

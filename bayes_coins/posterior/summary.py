@@ -6,15 +6,13 @@ import arviz_stats
 import numpy as np
 
 from bayes_coins.engines.base import Draws, Target
-from bayes_coins.posterior.diagnostics import mode_of_draw
+from bayes_coins.posterior.diagnostics import MODE_THAT_COUNTS, mode_of_draw
 from bayes_coins.posterior.marginals import Marginal, PosteriorSummary, Ranking
 from bayes_coins.posterior.sampling import Run
 from em_baseline.arrays import Floats
 
 if TYPE_CHECKING:
     import xarray as xr
-
-MODE_THAT_COUNTS = 0.02  # share of the draws
 
 
 def summarise(

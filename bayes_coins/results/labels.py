@@ -73,10 +73,9 @@ class Labels(Result):
     def frame(self) -> "pd.DataFrame":
         """Return what the CSV holds."""
         results = self._by_pattern()
+        header = self._header(list(results))
         batches = [
-            pa.record_batch(
-                [*own, *(c.take(pattern) for c in results.values())], names=self._header()
-            )
+            pa.record_batch([*own, *(c.take(pattern) for c in results.values())], names=header)
             for own, pattern in self._batches()
         ]
         table = pa.Table.from_batches(batches)
@@ -86,14 +85,15 @@ class Labels(Result):
         return frame
 
     def write_csv(self, file: BinaryIO) -> None:
-        results = [as_cells(column) for column in self._by_pattern().values()]
+        by_pattern = self._by_pattern()
+        results = [as_cells(column) for column in by_pattern.values()]
         # A pattern's results are worded once, however many rows have it.
         worded, nothing = joined(results) if results else None, "," * (len(results) - 1)
         batches = (
             [*map(as_cells, own), *([worded.take(pattern).fill_null(nothing)] if worded else [])]
             for own, pattern in self._batches()
         )
-        write_csv(file, self._header(), batches)
+        write_csv(file, self._header(list(by_pattern)), batches)
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"schema": SCHEMA, "coins": self.coins}
@@ -123,8 +123,7 @@ class Labels(Result):
             columns[f"{method}_coin"] = self._likeliest(method)
         return columns
 
-    def _header(self) -> list[str]:
-        results = list(self._by_pattern())
+    def _header(self, results: list[str]) -> list[str]:
         own = list(self.origin.cells.header if self.origin and self.origin.cells else self._own())
         for column, name in enumerate(own):
             while name in results or (name != own[column] and name in own):

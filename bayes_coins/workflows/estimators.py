@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,9 +47,7 @@ def by_posterior(
     level: float, sampling: Sampling, rounds: Rounds, mixture: Mixture, seed: int
 ) -> Estimate:
     problem = prepare(rounds, mixture)
-    run = run_sampler(
-        Target(problem), Sampling(sampling.engine, sampling.draws, sampling.chains, seed)
-    )
+    run = run_sampler(Target(problem), replace(sampling, seed=seed))
     if run.diagnostics.converged is False:
         raise RuntimeError(f"not converged: {'; '.join(run.diagnostics.faults)}")
     theta, weights = run.draws.theta, run.draws.weights
