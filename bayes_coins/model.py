@@ -11,10 +11,10 @@ from pytensor.gradient import disconnected_grad
 
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import InputError
-from em_baseline.likelihood import LOG_ZERO, other_coins
-from em_baseline.mixture import Coins, Mixture, Problem, prepare
-from em_baseline.patterns import UNKNOWN, Patterns, log_choose
-from em_baseline.rounds import Rounds
+from em_baseline.data.patterns import UNKNOWN, Patterns, log_choose
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.likelihood import LOG_ZERO, other_coins
+from em_baseline.model.mixture import Coins, Mixture, Problem, prepare
 
 MAX_MODEL_ROUNDS = 10_000_000
 # The rows of `model_data`'s arrays. Weights are the concentration, unless they are fixed.

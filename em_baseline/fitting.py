@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import xlog1py, xlogy
 
 from em_baseline.arrays import Floats, Ints
-from em_baseline.best_fit import Optimum, Path, best_fit
 from em_baseline.checks import MAX_STEPS, InputError, interval_level, whole_number
-from em_baseline.intervals import Intervals, profile_intervals
-from em_baseline.likelihood import IMPOSSIBLE, Objective, label_probabilities
-from em_baseline.mixture import Mixture, PerCoin, Problem, prepare
-from em_baseline.plain import plain_em, starting_point
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.likelihood import IMPOSSIBLE, Objective, label_probabilities
+from em_baseline.model.mixture import Mixture, PerCoin, Problem, prepare
+from em_baseline.search.best_fit import Optimum, Path, best_fit
+from em_baseline.search.textbook import plain_em, starting_point
+from em_baseline.uncertainty.intervals import Intervals, profile_intervals
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import MAX_TOSSES, InputError, listing, whole_number
-from em_baseline.mixture import Mixture, PerCoin, name_mixture
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.mixture import Mixture, PerCoin, name_mixture
 
 MAX_SIMULATED_ROUNDS = 20_000_000
 MAX_SEED = 2**63 - 1

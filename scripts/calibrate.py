@@ -12,9 +12,9 @@ import numpy as np
 from scipy.stats import chisquare
 
 import bayes_coins as bc
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import prepare
-from em_baseline.naming import in_falling_order
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import prepare
+from em_baseline.model.naming import in_falling_order
 
 N_ROUNDS, TOSSES, KEPT, BINS = 30, 15, 99, 10
 FALSE_ALARM = 0.001  # for each row, over all of its quantities

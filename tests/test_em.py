@@ -230,7 +230,7 @@ def test_a_spare_coin_stretches_the_intervals_over_its_neighbours():
 def test_beta_binomial_density(correlation):
     from scipy.special import logit
 
-    from em_baseline.beta_binomial import BetaBinomial
+    from em_baseline.model.beta_binomial import BetaBinomial
 
     heads, tosses, size = [0, 7, 300], [5, 20, 1000], 1 / correlation - 1
     found = BetaBinomial(em.Rounds(heads, tosses).patterns).total(logit([[0.3, correlation]]))

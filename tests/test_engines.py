@@ -10,7 +10,7 @@ from bayes_coins.engines.base import Draws, Request, Target, from_free
 from bayes_coins.engines.exact import enumerate_posterior
 from bayes_coins.engines.proposal import at_modes
 from bayes_coins.posterior.diagnostics import diagnose
-from em_baseline.mixture import prepare
+from em_baseline.model.mixture import prepare
 from tests import truth
 from tests.conftest import HEADS, SEEDS
 

@@ -12,7 +12,7 @@ from bayes_coins.engines.base import Target, to_free
 from bayes_coins.engines.gibbs import density_of
 from bayes_coins.engines.kernel import log_densities
 from bayes_coins.model import build_pattern_model
-from em_baseline.mixture import prepare
+from em_baseline.model.mixture import prepare
 from tests import truth
 from tests.conftest import HEADS
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import em_baseline as em
-from em_baseline.mixture import prepare
+from em_baseline.model.mixture import prepare
 from tests import truth
 from tests.conftest import HEADS
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bayes_coins.cli.options import MixtureOptions
 from em_baseline.checks import InputError
-from em_baseline.mixture import Mixture
+from em_baseline.model.mixture import Mixture
 
 
 def numbers(option: str, text: str) -> list[float]:

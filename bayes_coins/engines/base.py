@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from em_baseline.arrays import Floats, Ints
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import Coins, Problem
-from em_baseline.naming import falling_order
-from em_baseline.search import ALL_MODES, Summit, find_optima
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import Coins, Problem
+from em_baseline.model.naming import falling_order
+from em_baseline.search.optima import ALL_MODES, Summit, find_optima
 
 _NEGLIGIBLE_MASS = 1e-7
 

@@ -14,8 +14,8 @@ from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import InputError
-from em_baseline.likelihood import Objective, log_terms
-from em_baseline.mixture import Coins, Problem
+from em_baseline.model.likelihood import Objective, log_terms
+from em_baseline.model.mixture import Coins, Problem
 
 MAX_TABLE = 6_000_000  # rows times coins
 MAX_WORK = 400_000_000  # rows times coins times unlabelled units

@@ -18,7 +18,7 @@ from bayes_coins.engines import proposal
 from bayes_coins.engines.base import Draws, Request, Target, from_free
 from bayes_coins.engines.kernel import GIBBS, JUMP, REGROUP, SWAP, WALK, Density, run_chain
 from em_baseline.arrays import Floats
-from em_baseline.likelihood import LOG_ZERO
+from em_baseline.model.likelihood import LOG_ZERO
 
 # Work is counted in cells (one pattern under one coin, about a nanosecond), never in seconds, so
 # that the same seed gives the same draws on a slow machine.

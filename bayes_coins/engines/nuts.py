@@ -12,7 +12,7 @@ from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target, from_free
 from bayes_coins.model import build_pattern_model, model_data
 from em_baseline.arrays import Floats
-from em_baseline.mixture import Coins, Problem
+from em_baseline.model.mixture import Coins, Problem
 
 # For each effort: the steps taken for each draw kept, and nutpie's settings. A low-rank mass matrix
 # suits the usual correlated posterior; the diagonal one is slower, and surer where that failed.

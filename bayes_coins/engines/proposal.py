@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from bayes_coins.engines.base import Modes
 from bayes_coins.engines.kernel import DEGREES_OF_FREEDOM, Proposal
 from em_baseline.arrays import Floats, evenly_spaced
-from em_baseline.likelihood import normalise
+from em_baseline.model.likelihood import normalise
 
 _KEPT_FOR_BASE = 0.2
 _KEPT_FOR_TAILS, _WIDER = 0.08, 2.5

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from bayes_coins.engines.base import from_free, to_free
 from em_baseline.arrays import Floats, Ints
-from em_baseline.mixture import Coins
+from em_baseline.model.mixture import Coins
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from arviz_stats.base import array_stats
 
 from bayes_coins.engines.base import Draws, Target, to_free
 from em_baseline.arrays import Floats, evenly_spaced
-from em_baseline.mixture import Coins
+from em_baseline.model.mixture import Coins
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400

@@ -15,7 +15,7 @@ from bayes_coins.engines.exact import log_normaliser
 from bayes_coins.engines.kernel import log_densities
 from bayes_coins.posterior.imitation import Imitation
 from em_baseline.arrays import Floats
-from em_baseline.beta_binomial import BetaBinomial, log_flat_prior
+from em_baseline.model.beta_binomial import BetaBinomial, log_flat_prior
 
 GOOD_ERROR = 0.03
 _MORE_DRAWS = (2000, 6000, 20_000)  # in each of four chains

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from bayes_coins import progress
 from em_baseline.arrays import Floats
-from em_baseline.patterns import Patterns
+from em_baseline.data.patterns import Patterns
 
 _PATTERNS_IN_A_PART = 64
 _ALWAYS_SMOOTHED = 200  # patterns

@@ -9,9 +9,9 @@ from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target, from_free
 from bayes_coins.posterior.diagnostics import MIN_ESS, Diagnostics, diagnose, unvisited_modes
 from bayes_coins.settings import Sampling
-from em_baseline.naming import in_falling_order
-from em_baseline.starts import traded
-from em_baseline.steps import Points, em_step
+from em_baseline.model.naming import in_falling_order
+from em_baseline.search.starts import traded
+from em_baseline.search.steps import Points, em_step
 
 _MODE_WORTH_A_JUMP = 1e-5
 _MOST_CELLS_FOR_NUTS = 10_000  # patterns times coins; here NUTS takes some ten seconds

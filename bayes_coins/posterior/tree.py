@@ -8,13 +8,13 @@ import numpy as np
 import xarray as xr
 
 from bayes_coins.engines.base import Draws
-from bayes_coins.posterior.labels import mean_probabilities, sample_labels
+from bayes_coins.posterior.assignment import mean_probabilities, sample_labels
 from bayes_coins.posterior.sampling import Run
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError, listing
-from em_baseline.mixture import Coins, Mixture, Problem, name_mixture, prepare
-from em_baseline.naming import falling_order
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.mixture import Coins, Mixture, Problem, name_mixture, prepare
+from em_baseline.model.naming import falling_order
 from em_baseline.simulation import chosen_seed
 
 MOST_LABELS_STORED = 1_000_000

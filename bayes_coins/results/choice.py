@@ -7,7 +7,7 @@ from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.results.comparison import Comparison, data_record
 from bayes_coins.results.labels import Labels
 from bayes_coins.tables.origin import Origin
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
 
 if TYPE_CHECKING:
     import pandas as pd

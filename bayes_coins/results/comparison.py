@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from bayes_coins.posterior.labels import mean_probabilities
+from bayes_coins.posterior.assignment import mean_probabilities
 from bayes_coins.posterior.marginals import PosteriorSummary
 from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.results.findings import Finding, bic
@@ -14,10 +14,10 @@ from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.origin import Origin, origin_of
 from bayes_coins.tables.reading import TableSource, read_table
 from em_baseline.arrays import Floats
+from em_baseline.data.rounds import Rounds
 from em_baseline.fitting import Fit
-from em_baseline.likelihood import label_probabilities
-from em_baseline.mixture import Mixture, Problem
-from em_baseline.rounds import Rounds
+from em_baseline.model.likelihood import label_probabilities
+from em_baseline.model.mixture import Mixture, Problem
 
 if TYPE_CHECKING:
     import pandas as pd

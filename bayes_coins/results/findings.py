@@ -10,11 +10,11 @@ from scipy.special import chdtri, xlogy
 from bayes_coins.posterior.marginals import PosteriorSummary
 from em_baseline.arrays import Floats
 from em_baseline.checks import counted, listing
+from em_baseline.data.patterns import UNKNOWN
 from em_baseline.fitting import Fit
-from em_baseline.lack_of_fit import gain_from_more_coins, gain_from_varying_thetas
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import Problem
-from em_baseline.patterns import UNKNOWN
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import Problem
+from em_baseline.uncertainty.lack_of_fit import gain_from_more_coins, gain_from_varying_thetas
 
 _RIVAL_OPTIMUM = 3.0  # log likelihood below the best: twenty times less likely
 _POOR_FIT_LEVEL = 0.001

@@ -15,7 +15,7 @@ from bayes_coins.tables.origin import Origin
 from bayes_coins.tables.reading import Table, TableSource, read_table
 from em_baseline.arrays import Ints
 from em_baseline.checks import InputError, listing
-from em_baseline.labels import Coded
+from em_baseline.data.names import Coded
 
 if TYPE_CHECKING:
     import pandas as pd

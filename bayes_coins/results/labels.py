@@ -14,7 +14,7 @@ from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.tables.origin import Origin, origin_of
 from bayes_coins.tables.writing import as_cells, joined, write_csv
 from em_baseline.arrays import Codes, Floats, Ints
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
 
 if TYPE_CHECKING:
     import pandas as pd

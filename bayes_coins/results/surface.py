@@ -6,12 +6,12 @@ import numpy as np
 from scipy.interpolate import RectBivariateSpline
 
 from em_baseline.arrays import Floats, Ints
-from em_baseline.climb import climb
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import Coins, Problem
-from em_baseline.naming import falling_runs
-from em_baseline.starts import inside
-from em_baseline.steps import Points, em_step, keep_order
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import Coins, Problem
+from em_baseline.model.naming import falling_runs
+from em_baseline.search.climb import climb
+from em_baseline.search.starts import inside
+from em_baseline.search.steps import Points, em_step, keep_order
 
 _CELLS = 3e6
 _FINE_ENOUGH, _FINEST = 30, 61  # points along an axis

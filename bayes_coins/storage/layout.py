@@ -17,13 +17,13 @@ from bayes_coins.results.findings import Finding
 from bayes_coins.results.groups import Failure, GroupResult, Groups
 from bayes_coins.results.study import COLUMNS, Study
 from bayes_coins.tables.origin import Cells, Origin
-from em_baseline.best_fit import Optimum, Path
 from em_baseline.checks import InputError
+from em_baseline.data.names import Coded
+from em_baseline.data.rounds import Rounds
 from em_baseline.fitting import Fit
-from em_baseline.intervals import Intervals
-from em_baseline.labels import Coded
-from em_baseline.mixture import Mixture, Problem, prepare
-from em_baseline.rounds import Rounds
+from em_baseline.model.mixture import Mixture, Problem, prepare
+from em_baseline.search.best_fit import Optimum, Path
+from em_baseline.uncertainty.intervals import Intervals
 
 type Saved = Comparison | Choice | Groups | Study
 type Record = dict[str, Any]

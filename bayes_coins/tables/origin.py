@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from em_baseline.arrays import Bools, Codes, Ints
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
 
 
 @dataclass(frozen=True, eq=False)

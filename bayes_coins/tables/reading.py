@@ -25,8 +25,8 @@ from bayes_coins.tables.text import text_sheet
 from bayes_coins.tables.totals import ends_in_totals
 from em_baseline.arrays import Ints
 from em_baseline.checks import InputError, counted
-from em_baseline.labels import Coded, lookalikes
-from em_baseline.rounds import Rounds
+from em_baseline.data.names import Coded, lookalikes
+from em_baseline.data.rounds import Rounds
 
 if TYPE_CHECKING:
     import pandas as pd

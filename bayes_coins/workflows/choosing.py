@@ -7,13 +7,13 @@ from typing import Any
 from scipy.special import softmax
 
 from bayes_coins.engines.base import Target
+from bayes_coins.posterior.assignment import draws_to_average, thinned
 from bayes_coins.posterior.evidence import (
     GOOD_ERROR,
     Evidence,
     beta_binomial_posterior,
     mixture_evidence,
 )
-from bayes_coins.posterior.labels import draws_to_average, thinned
 from bayes_coins.posterior.loo import Loo, psis_loo
 from bayes_coins.posterior.sampling import Run, run_sampler
 from bayes_coins.results.base import plain
@@ -23,11 +23,11 @@ from bayes_coins.settings import Sampling
 from bayes_coins.workflows.comparing import Job, assemble, trusted
 from bayes_coins.workflows.parallel import Workers, fastest
 from em_baseline import fitting
-from em_baseline.beta_binomial import BetaBinomial, fit_beta_binomial
 from em_baseline.checks import InputError, listing
-from em_baseline.likelihood import explain, log_terms
-from em_baseline.mixture import Mixture, prepare
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.beta_binomial import BetaBinomial, fit_beta_binomial
+from em_baseline.model.likelihood import explain, log_terms
+from em_baseline.model.mixture import Mixture, prepare
 from em_baseline.simulation import chosen_seed
 
 USUAL_MAX_COINS = 4

@@ -13,8 +13,8 @@ from bayes_coins.results.findings import findings_of
 from bayes_coins.settings import Sampling
 from em_baseline import fitting
 from em_baseline.checks import MAX_COINS, InputError, interval_level, listing, whole_number
-from em_baseline.mixture import Mixture, PerCoin, prepare
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.mixture import Mixture, PerCoin, prepare
 from em_baseline.simulation import chosen_seed
 
 if TYPE_CHECKING:

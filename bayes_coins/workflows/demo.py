@@ -9,7 +9,7 @@ from bayes_coins.tables.reading import read_rounds
 from bayes_coins.workflows.comparing import Job, run_job
 from em_baseline import Fit, Mixture, fit
 from em_baseline.arrays import Floats
-from em_baseline.naming import in_falling_order
+from em_baseline.model.naming import in_falling_order
 
 _START = (0.6, 0.5)
 _ENOUGH_FOR_TWO_DECIMALS = Request(draws=1_000_000, chains=1, seed=0)

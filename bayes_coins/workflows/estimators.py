@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_coins.engines.base import Target
-from bayes_coins.posterior.labels import mean_probabilities
+from bayes_coins.posterior.assignment import mean_probabilities
 from bayes_coins.posterior.sampling import run_sampler
 from bayes_coins.settings import Sampling
 from em_baseline import fitting
 from em_baseline.arrays import Floats
-from em_baseline.mixture import Mixture, prepare
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.mixture import Mixture, prepare
 from em_baseline.simulation import Simulation
 
 

@@ -12,8 +12,8 @@ from bayes_coins.tables.reading import Table, TableSource, read_table
 from bayes_coins.workflows.comparing import METHODS, Job, run_job
 from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
 from em_baseline.checks import InputError
-from em_baseline.mixture import Mixture, PerCoin
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.mixture import Mixture, PerCoin
 from em_baseline.simulation import chosen_seed
 
 MAX_GROUPS = 20_000

@@ -18,7 +18,7 @@ from bayes_coins.workflows.checkpoint import Checkpoint, fingerprint
 from bayes_coins.workflows.estimators import Estimator, by_em, by_posterior, trial
 from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
 from em_baseline.checks import InputError, interval_level, listing, whole_number
-from em_baseline.mixture import Mixture, name_mixture
+from em_baseline.model.mixture import Mixture, name_mixture
 from em_baseline.simulation import MAX_SIMULATED_ROUNDS, Tosses, simulate, tosses_range
 
 MAX_DATA_SETS = 1_000_000

@@ -19,7 +19,7 @@ from bayes_coins.reports.figures.style import (
     styled,
     ticks,
 )
-from bayes_coins.reports.pages.labels import METHOD_NAMES
+from bayes_coins.reports.pages.rows import METHOD_NAMES
 from bayes_coins.reports.words import percent
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.labels import Labels

@@ -10,7 +10,7 @@ from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.findings import Finding
 from bayes_coins.tables.origin import Origin
 from em_baseline.checks import counted
-from em_baseline.rounds import Rounds
+from em_baseline.data.rounds import Rounds
 
 _DOUBTS = {"not_converged", "not_identified", "better_optimum"}
 

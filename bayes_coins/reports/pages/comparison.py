@@ -6,8 +6,8 @@ from bayes_coins.posterior.marginals import PosteriorSummary
 from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Table
 from bayes_coins.reports.pages.answer import answer
 from bayes_coins.reports.pages.estimates import Parameter, estimate_header, parameters
-from bayes_coins.reports.pages.labels import label_table
 from bayes_coins.reports.pages.repeat import repeat_section
+from bayes_coins.reports.pages.rows import label_table
 from bayes_coins.reports.pages.steps import steps_section
 from bayes_coins.reports.words import DASH, fixed, percent, series, shortened, span
 from bayes_coins.results.base import plain

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaln
 
 from em_baseline.arrays import Floats, Ints
-from em_baseline.mixture import Coins
+from em_baseline.model.mixture import Coins
 
 
 def falling_order(theta: Floats, sets: Iterable[Ints]) -> Ints:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from em_baseline.arrays import Codes, Floats, Ints, ranks
 from em_baseline.checks import MAX_ROUNDS, MAX_TOSSES, MAX_TOTAL_TOSSES, InputError
-from em_baseline.labels import Coded, check_coin_names, encode
-from em_baseline.patterns import UNKNOWN, Patterns, log_choose, merge_units
+from em_baseline.data.names import Coded, check_coin_names, encode
+from em_baseline.data.patterns import UNKNOWN, Patterns, log_choose, merge_units
 
 
 class Source(Protocol):

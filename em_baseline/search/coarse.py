@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from em_baseline.arrays import ranks
-from em_baseline.likelihood import Objective
+from em_baseline.model.likelihood import Objective
 
 _MOST_BINS = 200
 

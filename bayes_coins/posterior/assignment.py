@@ -5,10 +5,10 @@ import numpy as np
 from bayes_coins import progress
 from bayes_coins.engines.base import off_the_edges
 from em_baseline.arrays import Floats, evenly_spaced
-from em_baseline.likelihood import explain, label_probabilities, log_terms
-from em_baseline.mixture import Coins, Problem
-from em_baseline.patterns import Patterns
-from em_baseline.rounds import Rounds
+from em_baseline.data.patterns import Patterns
+from em_baseline.data.rounds import Rounds
+from em_baseline.model.likelihood import explain, label_probabilities, log_terms
+from em_baseline.model.mixture import Coins, Problem
 
 MOST_DRAWS_AVERAGED, FEWEST_DRAWS_AVERAGED = 4000, 200
 _CELLS_AVERAGED = 2e8  # with very many patterns the posterior is tight, and few draws suffice

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import logit
 
 from em_baseline.arrays import blocks
-from em_baseline.best_fit import Optimum
-from em_baseline.beta_binomial import BetaBinomial
 from em_baseline.checks import MAX_COINS
-from em_baseline.likelihood import LOG_ZERO, Objective, log_terms, normalise, other_coins
-from em_baseline.mixture import Mixture, Problem, name_mixture
-from em_baseline.patterns import UNKNOWN
-from em_baseline.search import ROUGH_FIT, find_optima
+from em_baseline.data.patterns import UNKNOWN
+from em_baseline.model.beta_binomial import BetaBinomial
+from em_baseline.model.likelihood import LOG_ZERO, Objective, log_terms, normalise, other_coins
+from em_baseline.model.mixture import Mixture, Problem, name_mixture
+from em_baseline.search.best_fit import Optimum
+from em_baseline.search.optima import ROUGH_FIT, find_optima
 
 _EXTRA_VARIANCE = np.geomspace(0.01, 100, 9)  # as a multiple of a typical round's own
 

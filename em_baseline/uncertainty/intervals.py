@@ -13,14 +13,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from em_baseline.arrays import Bools, Floats, Ints
-from em_baseline.best_fit import Optimum
-from em_baseline.climb import climb
-from em_baseline.coarse import coarse_error, coarsen
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import Coins
-from em_baseline.naming import falling_runs, in_falling_order
-from em_baseline.starts import inside, neighbours, spread_starts
-from em_baseline.steps import Points, em_step, keep_order
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import Coins
+from em_baseline.model.naming import falling_runs, in_falling_order
+from em_baseline.search.best_fit import Optimum
+from em_baseline.search.climb import climb
+from em_baseline.search.coarse import coarse_error, coarsen
+from em_baseline.search.starts import inside, neighbours, spread_starts
+from em_baseline.search.steps import Points, em_step, keep_order
 
 _TOLERANCE = 1e-6
 _CLOSE_ENOUGH = 2e-4  # in standard errors

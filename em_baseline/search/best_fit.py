@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from em_baseline.arrays import Floats
-from em_baseline.climb import climb
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import Coins
-from em_baseline.naming import log_prior_by_name, naming_order
-from em_baseline.search import BEST_FIT, Summit, find_optima
-from em_baseline.starts import without
-from em_baseline.steps import Points, em_step
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import Coins
+from em_baseline.model.naming import log_prior_by_name, naming_order
+from em_baseline.search.climb import climb
+from em_baseline.search.optima import BEST_FIT, Summit, find_optima
+from em_baseline.search.starts import without
+from em_baseline.search.steps import Points, em_step
 
 FULL_PRECISION = 1e-13
 _SAME_HEIGHT = 1e-5

@@ -18,8 +18,8 @@ from em_baseline.checks import (
     number,
     whole_number,
 )
-from em_baseline.patterns import UNKNOWN, Patterns
-from em_baseline.rounds import Rounds, and_others
+from em_baseline.data.patterns import UNKNOWN, Patterns
+from em_baseline.data.rounds import Rounds, and_others
 
 type PerCoin[T] = Sequence[T] | Mapping[str, T] | Floats
 type Pair = Sequence[float]

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from em_baseline.arrays import Bools, Floats, blocks
-from em_baseline.mixture import Problem
-from em_baseline.patterns import UNKNOWN, Patterns
+from em_baseline.data.patterns import UNKNOWN, Patterns
+from em_baseline.model.mixture import Problem
 
 # Stands for log(0). Being finite, it makes 0 heads under a theta of 0 certain rather than NaN.
 LOG_ZERO = -1e200

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from em_baseline.best_fit import FULL_PRECISION, Path
 from em_baseline.checks import MAX_STEPS, InputError, listing
-from em_baseline.likelihood import IMPOSSIBLE, Objective
-from em_baseline.mixture import Coins, PerCoin, theta_by_coin
-from em_baseline.steps import Points, m_step, slope_at
+from em_baseline.model.likelihood import IMPOSSIBLE, Objective
+from em_baseline.model.mixture import Coins, PerCoin, theta_by_coin
+from em_baseline.search.best_fit import FULL_PRECISION, Path
+from em_baseline.search.steps import Points, m_step, slope_at
 
 _MOST_CELLS = 3 * 10**9  # patterns times coins times steps, when no number of steps is asked for
 

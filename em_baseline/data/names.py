@@ -8,7 +8,7 @@ import numpy as np
 
 from em_baseline.arrays import Codes
 from em_baseline.checks import MAX_COINS, InputError, listing
-from em_baseline.patterns import UNKNOWN
+from em_baseline.data.patterns import UNKNOWN
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from em_baseline.arrays import Bools, Floats
-from em_baseline.likelihood import IMPOSSIBLE, Objective
-from em_baseline.steps import Points, Slope, em_step, shifted, slope_at
+from em_baseline.model.likelihood import IMPOSSIBLE, Objective
+from em_baseline.search.steps import Points, Slope, em_step, shifted, slope_at
 
 _FIRST_DAMPING = 0.03
 _RECENT, _PATIENCE = 8, 10  # steps that set the pace, and how many times as many may follow

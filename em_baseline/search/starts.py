@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 
 from em_baseline.arrays import Floats, blocks, evenly_spaced
-from em_baseline.likelihood import Objective, log_joint, log_terms, normalise
-from em_baseline.mixture import Coins
-from em_baseline.steps import Points
+from em_baseline.model.likelihood import Objective, log_joint, log_terms, normalise
+from em_baseline.model.mixture import Coins
+from em_baseline.search.steps import Points
 
 _GAPS_TRIED = 3
 _RATES_TRIED = 40

@@ -11,8 +11,8 @@ from scipy.special import expit, gammaln, logit, xlog1py, xlogy
 
 from em_baseline.arrays import Floats, Ints, blocks, ranks
 from em_baseline.checks import InputError
-from em_baseline.patterns import Patterns
-from em_baseline.rounds import Rounds
+from em_baseline.data.patterns import Patterns
+from em_baseline.data.rounds import Rounds
 
 _STIRLING_FROM = 1e3
 _LOGIT_RANGE = (-40.0, 25.0)

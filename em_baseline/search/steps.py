@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from em_baseline.arrays import Bools, Floats, Ints
-from em_baseline.likelihood import Objective
-from em_baseline.mixture import Coins
+from em_baseline.model.likelihood import Objective
+from em_baseline.model.mixture import Coins
 
 _TINY = 1e-300
 _FLAT = 1e-11  # relative curvature below which a direction counts as flat

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import xlogy
 
 from em_baseline.arrays import Floats, Ints
-from em_baseline.climb import Ascent, climb
-from em_baseline.coarse import coarse_error, coarsen
-from em_baseline.likelihood import IMPOSSIBLE, Objective, log_joint, log_terms, normalise
-from em_baseline.mixture import Coins
-from em_baseline.naming import in_falling_order
-from em_baseline.starts import inside, neighbours, shaken, spread_starts, without
-from em_baseline.steps import Points, em_step
+from em_baseline.model.likelihood import IMPOSSIBLE, Objective, log_joint, log_terms, normalise
+from em_baseline.model.mixture import Coins
+from em_baseline.model.naming import in_falling_order
+from em_baseline.search.climb import Ascent, climb
+from em_baseline.search.coarse import coarse_error, coarsen
+from em_baseline.search.starts import inside, neighbours, shaken, spread_starts, without
+from em_baseline.search.steps import Points, em_step
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The data: rounds, checked once and merged into patterns."""

@@ -1,0 +1,1 @@
+"""The model: its settings, its parameters and its density."""

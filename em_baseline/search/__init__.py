@@ -1,0 +1,1 @@
+"""Climbing the likelihood or the posterior, and searching for their optima."""
