@@ -11,7 +11,8 @@ from pytensor.gradient import disconnected_grad
 
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import InputError
-from em_baseline.data.patterns import UNKNOWN, Patterns, log_choose
+from em_baseline.data.names import UNKNOWN
+from em_baseline.data.patterns import Patterns, log_choose
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.likelihood import LOG_ZERO, other_coins
 from em_baseline.model.mixture import Coins, Mixture, Problem, prepare
@@ -119,7 +120,7 @@ def _units(rounds: Rounds) -> tuple[str, Patterns]:
             f"A model by round has a limit of {MAX_MODEL_ROUNDS:,} rounds, and there are "
             f"{rounds.n_rounds:,}. `sample` works on patterns and has no such limit."
         )
-    return "round" if rounds.same_coin is None else "unit", rounds.units()
+    return "round" if rounds.same_coin is None else "unit", rounds.units(rounds.patterns)
 
 
 def _coin_dims() -> str | None:

@@ -38,7 +38,8 @@ def numpyro_sampler(workload: Workload, draws: int) -> Sampler:
 
     patterns, n_coins = workload.rounds.patterns, workload.coins
     heads, tails, counts = (
-        jnp.array(c, float) for c in (patterns.heads, patterns.tails, patterns.counts)
+        jnp.array(c, float)
+        for c in (patterns.heads, (patterns.tosses - patterns.heads), patterns.counts)
     )
 
     def logs(free):
@@ -83,7 +84,11 @@ def _stan_model():
 def stan_sampler(workload: Workload, draws: int) -> Sampler:
     model, patterns = _stan_model(), workload.rounds.patterns
     data = {"n_coins": workload.coins, "n_patterns": len(patterns)}
-    data |= {"heads": patterns.heads, "tails": patterns.tails, "counts": patterns.counts}
+    data |= {
+        "heads": patterns.heads,
+        "tails": (patterns.tosses - patterns.heads),
+        "counts": patterns.counts,
+    }
     start = dict(zip(("theta", "weights"), _start(workload), strict=True))
 
     def sample(seed: int) -> tuple[np.ndarray, ...]:

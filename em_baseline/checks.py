@@ -1,7 +1,7 @@
 """The error for bad input, the stated limits, and checks of single values."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 
 MAX_COINS = 20
@@ -9,9 +9,13 @@ MAX_TOSSES = 10**9  # in one round
 MAX_ROUNDS = 10**12  # counts included
 MAX_TOTAL_TOSSES = 10**13  # here rounding moves a log likelihood by about 0.01
 MAX_PATTERNS = 2_000_000
+MAX_CELLS = 50_000_000  # over all patterns
+MAX_ITEMS = 1000
+MAX_TERMS = 100  # slopes, on theta or on the weights
+MAX_PARAMETERS = 4200  # coins times the values that each has
 MAX_ROWS = 100_000_000
 MAX_STEPS = 100_000
-PRIOR_RANGE = (1e-3, 1e9)
+PRIOR_RANGE = (1e-3, 1e13)
 
 
 class InputError(ValueError):
@@ -34,6 +38,11 @@ def number(name: str, value: object, lowest: float, highest: float) -> float:
     return float(value)
 
 
+def one_of(name: str, value: object, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} is {value!r}; expected one of {listing(choices)}.")
+
+
 def interval_level(level: object) -> float:
     return number("level", level, 0.01, 0.9999)
 
@@ -49,3 +58,8 @@ def counted(count: int, noun: str) -> str:
     """Return "1 round" or "2,000 rounds"."""
     plural = noun + ("es" if noun.endswith("s") else "s")
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def and_others(n_others: int, noun: str = "row") -> str:
+    """Return the tail of a message about the first of several bad rows or cells."""
+    return f" (and {n_others:,} more bad {noun}{'s' * (n_others > 1)})" if n_others else ""

@@ -45,7 +45,7 @@ def sample_labels(
 ) -> np.ndarray:
     """Draw a label (chain, draw, round) for each draw. Rounds of one unit get the same label."""
     n_coins = len(problem.coins)
-    unit, pattern = rounds.number_units()
+    unit, pattern = rounds.written_out()
     terms = log_terms(off_the_edges(theta, problem.coins), weights).reshape(-1, n_coins, 3)
     labels = np.zeros((len(terms), pattern.size), dtype=np.int8)
     step = max(1, (1 << 18) // max(pattern.size, len(problem.patterns)))

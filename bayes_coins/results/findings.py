@@ -10,7 +10,7 @@ from scipy.special import chdtri, xlogy
 from bayes_coins.posterior.marginals import PosteriorSummary
 from em_baseline.arrays import Floats
 from em_baseline.checks import counted, listing
-from em_baseline.data.patterns import UNKNOWN
+from em_baseline.data.names import UNKNOWN
 from em_baseline.fitting import Fit
 from em_baseline.model.likelihood import Objective
 from em_baseline.model.mixture import Problem

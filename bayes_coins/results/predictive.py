@@ -8,7 +8,8 @@ from scipy.special import betaincc
 from bayes_coins.posterior.assignment import thinned
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats, Ints
-from em_baseline.data.patterns import UNKNOWN, Patterns
+from em_baseline.data.names import UNKNOWN
+from em_baseline.data.patterns import Patterns
 
 _MOST_TOSSES_BY_HEADS = 60
 _MOST_SIZES, _EXACT_BELOW, _SIZE_STEP = 400, 200, 1.03

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from em_baseline.arrays import Ints
-from em_baseline.data.names import Coded
-from em_baseline.data.patterns import UNKNOWN
+from em_baseline.data.names import UNKNOWN, Coded
 
 # A count is never negative, so these can stand in its place.
 EMPTY, NOT_A_COUNT, AMBIGUOUS, TOO_LARGE, NOT_A_SEQUENCE = range(-1, -6, -1)

@@ -12,8 +12,7 @@ from bayes_coins.tables.options import ReadOptions, flag
 from bayes_coins.tables.origin import Cells, CellWriter
 from bayes_coins.tables.sheet import Batch, Sheet
 from em_baseline.arrays import Bools, Ints
-from em_baseline.checks import MAX_ROUNDS, MAX_ROWS, MAX_TOSSES, InputError
-from em_baseline.data.rounds import and_others
+from em_baseline.checks import MAX_ROUNDS, MAX_ROWS, MAX_TOSSES, InputError, and_others
 
 _ADVICE = {
     cells.EMPTY: "fill it in, or leave such rows out with --skip-missing",

@@ -1,90 +1,116 @@
-"""Units with the same heads, tosses and label, merged so that cost never follows the rounds."""
+"""Units with the same cells, label and covariates, merged so that cost never follows the rounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
-from em_baseline.arrays import Codes, Floats, Ints, ranks
-from em_baseline.checks import MAX_PATTERNS, InputError
+from em_baseline.arrays import Codes, Floats, Ints, blocks, ranges, starts_of
 
-UNKNOWN = -1
-_SMALL = 8192  # tosses; the key then fits 32 bits, with any label
+
+class Cells(NamedTuple):
+    """A cell is the sum of a unit's rounds that have the same item and covariates."""
+
+    heads: Ints
+    tosses: Ints
+    item: Ints
+    setting: Ints  # which distinct row of the covariates
+
+    def take(self, which: np.ndarray) -> "Cells":
+        return Cells(*(column[which] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
     """The distinct units, in an order that does not depend on the order of the rows.
 
-    A unit is a round, or the sum of the rounds that share one coin.
+    A unit is a round, or the rounds that share one coin. With no items or covariates it has one
+    cell.
     """
 
-    heads: Ints
-    tosses: Ints
+    kinds: Cells  # the distinct cells
+    members: Codes  # each pattern's kinds of cell, laid end to end
+    starts: Ints  # where each pattern's members start, and then the end
     counts: Ints  # units with this pattern
     label: Ints  # index of the known coin, or UNKNOWN
+    stratum: Ints  # which distinct row of the weight covariates
     log_coefficient: Floats  # log of a unit's binomial coefficients, averaged over the pattern
+    # As the slopes see them, once a model has coded them; until then they have no columns.
+    covariates: Floats  # (setting, term)
+    weight_covariates: Floats  # (stratum, term)
 
     def __len__(self) -> int:
-        return self.heads.size
+        return self.counts.size
 
     def __getitem__(self, which: slice | np.ndarray) -> "Patterns":
-        return Patterns(*(column[which] for column in vars(self).values()))
+        lengths = self.lengths[which]
+        return replace(
+            self,
+            members=self.members[ranges(self.starts[:-1][which], lengths)],
+            starts=starts_of(lengths),
+            counts=self.counts[which],
+            label=self.label[which],
+            stratum=self.stratum[which],
+            log_coefficient=self.log_coefficient[which],
+        )
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """How many cells each pattern has."""
+        return np.diff(self.starts)
 
     @property
-    def tails(self) -> Ints:
-        return self.tosses - self.heads
+    def cells(self) -> Cells:
+        """Each pattern's cells, laid end to end."""
+        return self.kinds.take(self.members)
 
     @property
+    def owner(self) -> Ints:
+        """The pattern that each of `cells` belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def heads(self) -> Ints:
+        return self.summed(self.kinds.heads)
+
+    @cached_property
+    def tosses(self) -> Ints:
+        return self.summed(self.kinds.tosses)
+
+    @cached_property
+    def kind_counts(self) -> Floats:
+        """How many units have each kind of cell."""
+        counts = np.zeros(self.kinds.heads.size)
+        for block in self._blocks():
+            members = self.members[self.starts[block.start] : self.starts[block.stop]]
+            np.add.at(counts, members, np.repeat(self.counts[block] * 1.0, self.lengths[block]))
+        return counts
+
+    @cached_property
     def tossed(self) -> "Patterns":
         """The patterns that count in BIC, LOO and checks of fit."""
-        return self[(self.tosses > 0) & (self.counts > 0)]
+        kept = (self.tosses > 0) & (self.counts > 0)
+        return self if kept.all() else self[kept]
 
     @property
     def n_units(self) -> int:
         return int(self.counts.sum())
 
+    def summed(self, by_kind: np.ndarray) -> np.ndarray:
+        """Add up a value for each kind of cell over each pattern's cells."""
+        sums = np.zeros(len(self), dtype=by_kind.dtype)
+        for block in self._blocks():
+            first, filled = self.starts[block.start], self.lengths[block] > 0
+            values = by_kind[self.members[first : self.starts[block.stop]]]
+            sums[block][filled] = np.add.reduceat(values, self.starts[block][filled] - first)
+        return sums
 
-def log_choose(tosses: Ints, heads: Ints) -> Floats:
+    def _blocks(self) -> list[slice]:
+        width = self.members.size / max(1, len(self)) / 16
+        return [slice(*block.indices(len(self))[:2]) for block in blocks(len(self), width)]
+
+
+def log_choose(tosses: np.ndarray, heads: np.ndarray) -> Floats:
     return np.asarray(gammaln(tosses + 1) - gammaln(heads + 1) - gammaln(tosses - heads + 1))
-
-
-def merge_units(
-    heads: Ints,
-    tosses: Ints,
-    counts: Ints,
-    label: Codes | None,
-    log_coefficient: Floats | None = None,
-) -> tuple[Patterns, Codes]:
-    """Return the patterns and the pattern of each unit."""
-    n_labels = 1 if label is None else int(label.max()) + 2
-    if (n_tosses := int(tosses.max()) + 1) <= _SMALL:
-        distinct_heads = distinct_tosses = np.arange(n_tosses)
-        key = tosses * n_tosses
-        key += heads
-    else:  # ranks in place of the values keep the joint key far from overflow
-        distinct_heads, heads_rank = ranks(heads)
-        distinct_tosses, tosses_rank = ranks(tosses)
-        key = tosses_rank * np.int64(distinct_heads.size)
-        key += heads_rank
-        del heads_rank, tosses_rank
-    if label is not None:
-        key *= n_labels
-        key += label + 1
-    keys, pattern_of_unit = ranks(key)
-    del key
-    if keys.size > MAX_PATTERNS:
-        raise InputError(
-            f"The data has {keys.size:,} distinct patterns of heads, tosses and label; "
-            f"the limit is {MAX_PATTERNS:,}."
-        )
-    pair, label_rank = np.divmod(keys, n_labels)
-    heads = distinct_heads[pair % distinct_heads.size].astype(np.int64)
-    tosses = distinct_tosses[pair // distinct_heads.size].astype(np.int64)
-    totals = np.zeros(keys.size, dtype=np.int64)
-    np.add.at(totals, pattern_of_unit, counts)
-    if log_coefficient is None:
-        coefficient = log_choose(tosses, heads)
-    else:
-        coefficient = np.bincount(pattern_of_unit, counts * log_coefficient) / np.maximum(totals, 1)
-    return Patterns(heads, tosses, totals, label_rank - 1, coefficient), pattern_of_unit

@@ -1,16 +1,29 @@
 """The data: rounds of tosses, checked once and merged into patterns."""
 
-from collections.abc import Callable, Iterable
-from numbers import Real
-from typing import Protocol
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from em_baseline.arrays import Codes, Floats, Ints, ranks
-from em_baseline.checks import MAX_ROUNDS, MAX_TOSSES, MAX_TOTAL_TOSSES, InputError
-from em_baseline.data.names import Coded, check_coin_names, encode
-from em_baseline.data.patterns import UNKNOWN, Patterns, log_choose, merge_units
+from em_baseline.arrays import Bools, Codes, Ints
+from em_baseline.checks import (
+    MAX_ITEMS,
+    MAX_ROUNDS,
+    MAX_TOSSES,
+    MAX_TOTAL_TOSSES,
+    InputError,
+    and_others,
+    listing,
+)
+from em_baseline.data.counts import whole_numbers
+from em_baseline.data.covariates import checked_covariates, values_of
+from em_baseline.data.merging import merge, number_units, units_of_rows, units_sharing
+from em_baseline.data.names import UNKNOWN, Coded, check_coin_names, encode, lookalikes
+from em_baseline.data.patterns import Cells, Patterns, log_choose
+
+type Names = Iterable[object] | Coded
 
 
 class Source(Protocol):
@@ -21,15 +34,18 @@ class Source(Protocol):
 
 
 class Rounds:
-    """Rounds of tosses, one a row.
+    """Rounds of tosses: one a row or, in a wide table, one for each row and item.
 
     Parameters
     ----------
-    heads : heads in each round.
+    heads : heads in each round; or a table (unit, item), with NaN where nothing was measured.
     tosses : tosses in each round, or one number for all.
-    counts : how many identical rounds each row stands for; 1 by default.
-    labels : the coin that made each round, where it is known; else None or "".
-    same_coin : rounds with equal values were made by one coin; None or "" stands alone.
+    counts : how many identical rows each row stands for; 1 by default.
+    labels : the coin that made each row, where it is known; else None or "".
+    same_coin : rows with equal values were made by one coin; None or "" stands alone.
+    items : each round's sample, test or rater; or the names of a table's columns.
+    covariates, weight_covariates : columns by name, on which theta or the weights depend. Text,
+        or a name written "C(name)", is a category.
     source : says where each row came from, for messages.
 
     Examples
@@ -44,28 +60,43 @@ class Rounds:
         tosses: ArrayLike,
         *,
         counts: ArrayLike | None = None,
-        labels: Iterable[object] | Coded | None = None,
-        same_coin: Iterable[object] | Coded | None = None,
+        labels: Names | None = None,
+        same_coin: Names | None = None,
+        items: Names | None = None,
+        covariates: Mapping[str, Any] | None = None,
+        weight_covariates: Mapping[str, Any] | None = None,
         source: Source | None = None,
     ) -> None:
         self.source = source
-        self.heads = _whole_numbers("heads", heads, MAX_TOSSES, self.place)
+        self.heads, self.measured = whole_numbers("heads", heads, MAX_TOSSES, self.place)
         if self.heads.ndim == 0:
             raise InputError(f"heads is {self.heads}; expected a list, one value for each round.")
-        self.tosses = self._per_row("tosses", tosses, MAX_TOSSES)
-        self.counts = self._per_row("counts", 1 if counts is None else counts, MAX_ROUNDS)
-        self.counts = self.counts.astype(np.int64, copy=False)
+        self.tosses = self._checked_tosses(tosses)
+        self.counts = self._checked_counts(1 if counts is None else counts)
         self.labels = None if labels is None else self._coded("labels", labels).tidied()
         self.same_coin = None if same_coin is None else self._coded("same_coin", same_coin)
+        self.items = self._checked_items(
+            getattr(heads, "columns", None) if items is None else items
+        )
+        self.covariates, self.weight_covariates = (
+            checked_covariates(name, given, len(self), self.place)
+            for name, given in (
+                ("covariates", covariates),
+                ("weight_covariates", weight_covariates),
+            )
+        )
         self._check_totals()
         check_coin_names(self.label_names)
-        self.n_rounds = int(self.counts.sum())
-        self.patterns, self.pattern_of_row = self._merge()
+        self.n_rounds = int(
+            self.counts @ self.measured.sum(axis=1) if self.wide else self.counts.sum()
+        )
+        # `kind_of_round` (row, slot) indexes `patterns.kinds`. Only a wide table has many slots.
+        self.patterns, self.pattern_of_row, self.kind_of_round = self._merge()
         self.total_heads = int(self.patterns.counts @ self.patterns.heads)
         self.total_tosses = int(self.patterns.counts @ self.patterns.tosses)
 
     def __len__(self) -> int:
-        return self.heads.size
+        return len(self.heads)
 
     def __repr__(self) -> str:
         return (
@@ -74,129 +105,190 @@ class Rounds:
         )
 
     @property
+    def wide(self) -> bool:
+        return self.heads.ndim == 2
+
+    @property
     def label_names(self) -> tuple[str, ...]:
         return () if self.labels is None else self.labels.names
 
-    def place(self, row: int) -> str:
-        return f"round {row + 1}" if self.source is None else self.source.place(row)
+    @property
+    def item_names(self) -> tuple[str, ...]:
+        return () if self.items is None else self.items.names
 
-    def number_units(self) -> tuple[Codes, Ints]:
-        """Return the unit of each round, counts written out, and the pattern of each unit."""
-        unit = np.arange(self.n_rounds, dtype=np.int32)
+    @property
+    def unit_word(self) -> str:
+        """What has one hidden coin: a "round", or a "unit" of several."""
+        return "round" if self.same_coin is None and not self.wide else "unit"
+
+    def place(self, row: int) -> str:
+        if self.source is not None:
+            return self.source.place(row)
+        return f"{'row' if getattr(self, 'heads', np.empty(0)).ndim == 2 else 'round'} {row + 1}"
+
+    def written_out(self) -> tuple[Codes, Ints]:
+        """With counted rows written out, return each row's unit and each unit's pattern."""
+        rows = np.repeat(np.arange(len(self)), self.counts)
+        unit = np.arange(rows.size, dtype=np.int32)
         if self.same_coin is not None:
-            shared = np.repeat(self.same_coin.codes, self.counts).astype(np.int64)
-            unit = ranks(np.where(shared == UNKNOWN, unit + shared.max() + 1, shared))[1]
+            unit = number_units(self.same_coin.codes[rows])
         pattern = np.empty(unit.max() + 1, dtype=np.int64)
-        pattern[unit] = np.repeat(self.pattern_of_row, self.counts)
+        pattern[unit] = self.pattern_of_row[rows]
         return unit, pattern
 
-    def units(self) -> Patterns:
-        """Return each unit as a pattern of its own, in the order of `number_units`."""
-        unit, pattern = self.number_units()
-        merged = self.patterns[pattern]
-        coefficient = np.repeat(log_choose(self.tosses, self.heads), self.counts)
-        summed: Floats = np.bincount(unit, coefficient).astype(float)
-        return Patterns(merged.heads, merged.tosses, np.ones_like(pattern), merged.label, summed)
+    def units(self, patterns: Patterns) -> Patterns:
+        """Return each unit as a pattern of its own. `patterns` are these rounds', however coded."""
+        unit, pattern = self.written_out()
+        coefficient = log_choose(self.tosses, self.heads).reshape(len(self), -1).sum(axis=1)
+        summed = np.bincount(unit, np.repeat(coefficient, self.counts)).astype(float)
+        return replace(patterns[pattern], counts=np.ones_like(pattern), log_coefficient=summed)
 
-    def _per_row(self, name: str, values: ArrayLike, limit: int) -> Ints:
-        numbers = _whole_numbers(name, values, limit, self.place)
-        if numbers.ndim:
-            self._check_length(name, numbers.size)
-        return np.broadcast_to(numbers, self.heads.shape)
+    def first_row(self, patterns: Bools) -> tuple[int, int]:
+        """Return the first row that has one of these patterns, and how many more do."""
+        rows = np.flatnonzero(patterns[self.pattern_of_row])
+        return int(rows[0]), rows.size - 1
 
-    def _coded(self, name: str, values: Iterable[object] | Coded) -> Coded:
+    def _checked_tosses(self, values: ArrayLike) -> Ints:
+        tosses, present = whole_numbers("tosses", values, MAX_TOSSES, self.place)
+        if self.wide and tosses.ndim and tosses.shape not in (self.heads.shape, (len(self), 1)):
+            raise InputError(
+                f"heads is {self.heads.shape} in shape and tosses {tosses.shape}; they must match."
+            )
+        if not self.wide and tosses.ndim:
+            self._check_length("tosses", tosses.shape)
+        if self.measured.all() and present.all():
+            return np.broadcast_to(tosses, self.heads.shape)
+        if (rows := np.flatnonzero((self.measured & ~present).any(axis=1))).size:
+            raise InputError(
+                f"In {self.place(int(rows[0]))}, an item has heads but no tosses"
+                f"{and_others(rows.size - 1)}."
+            )
+        return np.where(self.measured, tosses, 0)
+
+    def _checked_counts(self, values: ArrayLike) -> Ints:
+        counts = whole_numbers("counts", values, MAX_ROUNDS, self.place)[0]
+        if counts.ndim:
+            self._check_length("counts", counts.shape)
+        return np.broadcast_to(counts, (len(self),))
+
+    def _checked_items(self, given: Names | None) -> Coded | None:
+        """Return a code for each row or, in a wide table, for each column."""
+        if self.wide:
+            width = self.heads.shape[1]
+            items = encode("items", range(1, width + 1) if given is None else given)
+            if not width or len(items) != width or len(items.tidied().names) != width:
+                raise InputError(f"items must give each of the {width} columns a name of its own.")
+        elif given is None:
+            return None
+        elif self.same_coin is None:
+            raise InputError(
+                "Items need --same-coin too, to say which rounds are measurements of one unit."
+            )
+        else:
+            items = self._coded("items", given).tidied(None)
+            if (rows := np.flatnonzero(items.codes == UNKNOWN)).size:
+                others = and_others(rows.size - 1)
+                raise InputError(f"In {self.place(int(rows[0]))}, the item is missing{others}.")
+        if len(items.names) > MAX_ITEMS:
+            raise InputError(
+                f"There are {len(items.names):,} items ({listing(items.names, 5)}); the limit is "
+                f"{MAX_ITEMS:,}."
+            )
+        if not self.wide and (pair := lookalikes(items.names)):
+            raise InputError(
+                f"The items {pair[0]!r} and {pair[1]!r} differ only by case or spaces; spell "
+                "them alike if they are one item, or rename one."
+            )
+        return items
+
+    def _coded(self, name: str, values: Names) -> Coded:
         coded = encode(name, values)
-        self._check_length(name, len(coded))
+        self._check_length(name, coded.codes.shape)
         return coded
 
-    def _check_length(self, name: str, length: int) -> None:
-        if length != len(self):
+    def _check_length(self, name: str, shape: tuple[int, ...]) -> None:
+        if shape != (len(self),):
+            size = f"{shape[0]:,}" if len(shape) == 1 else f"the shape {shape}"
             raise InputError(
-                f"The lengths differ: heads has {len(self):,} values and {name} has {length:,}."
+                f"The lengths differ: heads has {len(self):,} values and {name} has {size}."
             )
 
     def _check_totals(self) -> None:
         if not self.counts.any():
             raise InputError("There are no rounds.")
-        too_many = np.flatnonzero(self.heads > self.tosses)
-        if too_many.size:
-            row = int(too_many[0])
+        if (too_many := np.argwhere(self.heads > self.tosses)).size:
+            first = tuple(too_many[0])
+            item = f" for {self.item_names[first[1]]!r}" if self.wide else ""
             raise InputError(
-                f"In {self.place(row)}, heads is {self.heads[row]} but tosses is only "
-                f"{self.tosses[row]}{and_others(too_many.size - 1)}."
+                f"In {self.place(int(first[0]))}, heads is {self.heads[first]}{item} but tosses is "
+                f"only {self.tosses[first]}{and_others(len(too_many) - 1)}."
             )
         # Summed as floats, which cannot wrap round; within the limits integers cannot either.
-        if float(self.counts.max()) * int(self.tosses.max(initial=1)) * len(self) <= MAX_ROUNDS:
+        most = float(self.counts.max()) * int(self.tosses.max(initial=1)) * self.heads.size
+        if most <= MAX_ROUNDS:
             return
+        by_row = self.tosses.reshape(len(self), -1).sum(axis=1, dtype=float)
         for name, total, limit in (
             ("rounds", self.counts.sum(dtype=float), MAX_ROUNDS),
-            ("tosses", np.einsum("i,i", self.counts, self.tosses, dtype=float), MAX_TOTAL_TOSSES),
+            ("tosses", self.counts @ by_row, MAX_TOTAL_TOSSES),
         ):
             if total > limit:
                 raise InputError(f"There are {total:,.0f} {name} in all; the limit is {limit:,}.")
 
-    def _merge(self) -> tuple[Patterns, Codes]:
-        label = None if self.labels is None else self.labels.codes
-        if self.same_coin is None:
-            return merge_units(self.heads, self.tosses, self.counts, label)
-        shared = self.same_coin.codes
-        alone = shared == UNKNOWN
-        unit = ranks(np.where(alone, np.cumsum(alone) + shared.max(), shared))[1]
-        # A counted row that stands alone is many units; in a shared unit it is many rounds.
-        repeats = np.where(alone, 1, self.counts)
-        counts = np.zeros(unit.max() + 1, dtype=np.int64)
-        np.maximum.at(counts, unit, np.where(alone, self.counts, self.counts > 0))
-        patterns, pattern_of_unit = merge_units(
-            np.bincount(unit, repeats * self.heads).astype(np.int64),
-            np.bincount(unit, repeats * self.tosses).astype(np.int64),
-            counts,
-            None if label is None else self._label_of_unit(unit, label),
-            np.bincount(unit, repeats * log_choose(self.tosses, self.heads)).astype(float),
+    def _merge(self) -> tuple[Patterns, Codes, Codes]:
+        none = np.zeros((1, 1), dtype=np.int32)
+        by_slot = (len(self), -1)
+        rounds = Cells(
+            self.heads.reshape(by_slot),
+            self.tosses.reshape(by_slot),
+            none
+            if self.items is None
+            else self.items.codes.reshape((1, -1) if self.wide else by_slot),
+            none if self.covariates is None else self.covariates.of_row[:, None],
         )
-        return patterns, pattern_of_unit[unit]
+        label = None if self.labels is None else self.labels.codes
+        stratum = None if self.weight_covariates is None else self.weight_covariates.of_row
+        if self.same_coin is None:
+            units, kind = units_of_rows(rounds, self.counts)
+            return *merge(units, label, stratum), kind
+        unit = number_units(self.same_coin.codes)
+        units, kind = units_sharing(rounds, self.counts, unit, self.same_coin.codes == UNKNOWN)
+        patterns, pattern_of_unit = merge(
+            units,
+            None if label is None else self._label_of_unit(unit, label),
+            None if stratum is None else self._stratum_of_unit(unit, stratum),
+        )
+        return patterns, pattern_of_unit[unit], kind
 
     def _label_of_unit(self, unit: Codes, label: Codes) -> Codes:
-        of_unit = np.full(unit.max() + 1, UNKNOWN, dtype=np.int32)
-        np.maximum.at(of_unit, unit, label)
-        clashes = np.flatnonzero((label != UNKNOWN) & (label != of_unit[unit]))
-        if clashes.size:
-            row = int(clashes[0])
-            other = int(np.argmax((unit == unit[row]) & (label == of_unit[unit[row]])))
+        of_unit, clash = _one_for_each_unit(unit, label)
+        if clash:
+            row, other = clash
             raise InputError(
                 f"The same coin made {self.place(row)} and {self.place(other)}, but they are "
                 f"labelled {self.label_names[label[row]]!r} and {self.label_names[label[other]]!r}."
             )
         return of_unit
 
+    def _stratum_of_unit(self, unit: Codes, stratum: Codes) -> Codes:
+        of_unit, clash = _one_for_each_unit(unit, stratum)
+        if clash and self.weight_covariates:
+            columns = self.weight_covariates.distinct.items()
+            name = next(n for n, c in columns if np.ptp(values_of(c)[stratum[list(clash)]]))
+            raise InputError(
+                f"The same coin made {self.place(clash[0])} and {self.place(clash[1])}, but they "
+                f"differ in {name!r}. A weight covariate must be constant within a unit; one "
+                "that varies belongs in --covariates."
+            )
+        return of_unit
 
-def and_others(n_others: int, noun: str = "row") -> str:
-    """Return the tail of a message about the first of several bad rows or cells."""
-    return f" (and {n_others:,} more bad {noun}{'s' * (n_others > 1)})" if n_others else ""
 
-
-def _whole_numbers(name: str, values: ArrayLike, limit: int, place: Callable[[int], str]) -> Ints:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} must be a flat list of whole numbers.") from None
-    if array.ndim > 1:
-        raise InputError(f"{name} has shape {array.shape}; expected one value for each round.")
-    numbers = array
-    if np.ma.is_masked(values):
-        array = numbers = np.ma.filled(np.ma.asarray(values).astype(float), np.nan)
-    elif array.dtype.kind not in "biuf":
-        array = np.asarray(values, dtype=object)
-        numbers = np.array([cell if isinstance(cell, Real) else np.nan for cell in array.flat])
-        numbers = numbers.astype(float).reshape(array.shape)
-    whole = numbers.dtype.kind != "f" or numbers == np.floor(numbers)
-    if not (np.all(whole) and numbers.min(initial=0) >= 0 and numbers.max(initial=0) <= limit):
-        bad = np.flatnonzero(~((numbers >= 0) & (numbers <= limit) & whole))
-        where = f"In {place(int(bad[0]))}, " if array.ndim else ""
-        raise InputError(
-            f"{where}{name} is {array.item(bad[0])!r}; expected a whole number from 0 to the "
-            f"limit of {limit:,}{and_others(bad.size - 1)}."
-        )
-    if numbers.dtype == np.int32 and not numbers.flags.writeable:
-        return numbers  # a long table's column, in half the memory; all sums are taken in 64 bits
-    # Copy what the caller could still change, since the patterns would not follow.
-    return numbers.astype(np.int64, copy=numbers.flags.writeable)
+def _one_for_each_unit(unit: Codes, codes: Codes) -> tuple[Codes, tuple[int, int] | None]:
+    """Return each unit's code, and two rows of one unit whose known codes differ, if any do."""
+    of_unit = np.full(unit.max() + 1, UNKNOWN, dtype=np.int32)
+    np.maximum.at(of_unit, unit, codes)
+    clashes = np.flatnonzero((codes != UNKNOWN) & (codes != of_unit[unit]))
+    if not clashes.size:
+        return of_unit, None
+    row = int(clashes[0])
+    return of_unit, (row, int(np.argmax((unit == unit[row]) & (codes == of_unit[unit[row]]))))

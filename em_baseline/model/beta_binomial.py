@@ -39,7 +39,10 @@ class BetaBinomial:
     def __init__(self, patterns: Patterns) -> None:
         self.patterns = patterns
         # Heads, tails and tosses enter separately, so each distinct value is worked out once.
-        self._sides = [ranks(side) for side in (patterns.heads, patterns.tails, patterns.tosses)]
+        self._sides = [
+            ranks(side)
+            for side in (patterns.heads, (patterns.tosses - patterns.heads), patterns.tosses)
+        ]
         self._counts = [np.bincount(rank, patterns.counts) for _, rank in self._sides]
 
     def by_pattern(self, points: Floats) -> Floats:

@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from em_baseline.arrays import Bools, Floats, blocks
-from em_baseline.data.patterns import UNKNOWN, Patterns
+from em_baseline.data.names import UNKNOWN
+from em_baseline.data.patterns import Patterns
 from em_baseline.model.mixture import Problem
 
 # Stands for log(0). Being finite, it makes 0 heads under a theta of 0 certain rather than NaN.
@@ -30,7 +31,7 @@ def log_terms(theta: Floats, weights: Floats) -> Floats:
 
 def design_of(patterns: Patterns) -> Floats:
     """Return heads, tails and 1 for each pattern: (3, pattern)."""
-    return np.stack([patterns.heads, patterns.tails, np.ones(len(patterns))])
+    return np.stack([patterns.heads, (patterns.tosses - patterns.heads), np.ones(len(patterns))])
 
 
 def log_joint(terms: Floats, design: Floats) -> Floats:

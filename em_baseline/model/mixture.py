@@ -13,13 +13,15 @@ from em_baseline.checks import (
     MAX_COINS,
     PRIOR_RANGE,
     InputError,
+    and_others,
     counted,
     listing,
     number,
     whole_number,
 )
-from em_baseline.data.patterns import UNKNOWN, Patterns
-from em_baseline.data.rounds import Rounds, and_others
+from em_baseline.data.names import UNKNOWN
+from em_baseline.data.patterns import Patterns
+from em_baseline.data.rounds import Rounds
 
 type PerCoin[T] = Sequence[T] | Mapping[str, T] | Floats
 type Pair = Sequence[float]
@@ -243,7 +245,9 @@ def _check_possible(problem: Problem, rounds: Rounds) -> None:
         return
     possible = patterns.counts == 0
     for coin, value in enumerate(theta):
-        ruled_out = ((value == 0) & (patterns.heads > 0)) | ((value == 1) & (patterns.tails > 0))
+        ruled_out = ((value == 0) & (patterns.heads > 0)) | (
+            (value == 1) & ((patterns.tosses - patterns.heads) > 0)
+        )
         possible |= ~ruled_out & ((patterns.label == UNKNOWN) | (patterns.label == coin))
     rows = np.flatnonzero(~possible[rounds.pattern_of_row])
     if rows.size:

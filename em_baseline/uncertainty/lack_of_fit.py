@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from em_baseline.arrays import blocks
 from em_baseline.checks import MAX_COINS
-from em_baseline.data.patterns import UNKNOWN
+from em_baseline.data.names import UNKNOWN
 from em_baseline.model.beta_binomial import BetaBinomial
 from em_baseline.model.likelihood import LOG_ZERO, Objective, log_terms, normalise, other_coins
 from em_baseline.model.mixture import Mixture, Problem, name_mixture
