@@ -1,12 +1,13 @@
 """Array types, and the few array helpers that several modules share."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
-type Ints = NDArray[np.int64]
+type Ints = NDArray[np.signedinteger[Any]]
 type Codes = NDArray[np.int32]
 type Bools = NDArray[np.bool_]
 

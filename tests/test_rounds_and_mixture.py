@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import em_baseline as em
-from em_baseline.model.mixture import prepare
+from em_baseline.model.problem import prepare
 from tests import truth
 from tests.conftest import HEADS
 

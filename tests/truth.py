@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.special import betaln, gammaln, logsumexp
-from scipy.stats import binom
+from scipy.special import betaln, expit, gammaln, logit, logsumexp
+from scipy.stats import beta, betabinom, binom, dirichlet, multivariate_normal, norm
 
 
 def log_likelihood(heads, tosses, theta, weights, labels=None):
@@ -55,3 +55,81 @@ def assert_near(draws, mean, sd=None, slack=0.0):
     assert abs(draws.mean() - mean) <= max(4 * array_stats.mcse(draws), slack)
     if sd is not None:
         assert abs(draws.std() - sd) <= max(4 * array_stats.mcse(draws, method="sd"), slack)
+
+
+def general_log_likelihood(case, p):
+    """The whole model, unit by unit. `case` is from `tests.cases`, and `p` holds users' values."""
+    total, n_coins = 0.0, len(p["weights"])
+    theta = np.reshape(p["theta"], (n_coins, -1))
+    spread = p.get("spread", np.zeros(n_coins))
+    for unit in case.units:
+        tilt = p["weight_slopes"] @ unit.z if "weight_slopes" in p else 0
+        weights = p["weights"] * np.exp(tilt)
+        weights /= weights.sum()
+        chance, missed = np.ones((2, n_coins))
+        for k, (item, x, heads, tosses) in itertools.product(range(n_coins), unit.cells):
+            rate = expit(logit(theta[k, item]) + (p["slopes"][k] @ x if "slopes" in p else 0))
+            outcomes = np.arange(tosses + 1)
+            if spread[k]:
+                size = 1 / spread[k] - 1
+                each = betabinom.pmf(outcomes, tosses, rate * size, (1 - rate) * size)
+            else:
+                each = binom.pmf(outcomes, tosses, rate)
+            chance[k] *= each[heads]
+            missed[k] *= each[[not case.recorded(h, tosses) for h in outcomes]].sum()
+        if unit.label is None:
+            value = weights @ chance / (weights @ (1 - missed))
+        elif case.mixture.labelled == "chosen":
+            value = chance[unit.label] / (1 - missed[unit.label])
+        else:
+            value = weights[unit.label] * chance[unit.label] / (weights @ (1 - missed))
+        total += unit.count * np.log(value)
+    return total
+
+
+def general_log_prior(case, p):
+    """The density of the free vector: log odds, log weight ratios, and slopes by the sd."""
+    mixture, n_coins = case.mixture, len(p["weights"])
+    fixed = {"ABCD".index(name): value for name, value in (mixture.fixed or {}).items()}
+    varying = [k for k in range(n_coins) if fixed.get(k) not in (0, 1)]
+
+    def chances(values, prior):
+        return (beta.logpdf(values, *prior) + np.log(values * (1 - values))).sum()
+
+    total = chances(np.delete(p["theta"], list(fixed), axis=0), mixture.prior)
+    if mixture.weights == "estimate" and n_coins > 1:
+        total += dirichlet.logpdf(p["weights"], [mixture.weight_prior] * n_coins)
+        total += np.log(p["weights"]).sum()
+    if "spread" in p:
+        own = varying[: 1 if mixture.spread == "shared" else None]
+        total += chances(p["spread"][own], mixture.spread_prior)
+    if "slopes" in p:
+        own = varying[: 1 if mixture.slopes == "shared" else None]
+        total += norm.logpdf(p["slopes"][own] * case.x_scale, 0, 2.5).sum()
+    if "weight_slopes" in p and n_coins > 1:
+        covariance = 2.5**2 * (np.eye(n_coins - 1) + 1) / 2
+        steps = (p["weight_slopes"] * case.z_scale)[:-1].T
+        total += np.sum(multivariate_normal(cov=covariance).logpdf(steps))
+    return total
+
+
+def spread_evidence(heads, tosses, n_coins, points=200):
+    """Coins with a shared spread under flat priors: every labelling, and a grid for the rest."""
+    grid = (np.arange(points) + 0.5) / points
+    theta, size = grid[:, None], 1 / grid - 1
+    each = np.array([betabinom.pmf(h, tosses, theta * size, (1 - theta) * size) for h in heads])
+    subsets = np.array(list(itertools.product([False, True], repeat=len(heads))))
+    one_coin = np.array([each[subset].prod(axis=0).mean(axis=0) for subset in subsets])
+    made_by = np.array(list(itertools.product(range(n_coins), repeat=len(heads))))[
+        ..., None
+    ] == np.arange(n_coins)
+    shares = (
+        gammaln(made_by.sum(axis=1) + 1).sum(axis=1)
+        + gammaln(n_coins)
+        - gammaln(n_coins + len(heads))
+    )
+    subset = 2 ** np.arange(len(heads))[::-1] @ made_by
+    chance = np.ones((len(subset), points))
+    for coin in range(n_coins):
+        chance *= one_coin[subset[:, coin]]
+    return np.log(np.exp(shares) @ chance.mean(axis=1))

@@ -1,5 +1,6 @@
 """The data: rounds of tosses, checked once and merged into patterns."""
 
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Protocol
@@ -142,6 +143,19 @@ class Rounds:
         coefficient = log_choose(self.tosses, self.heads).reshape(len(self), -1).sum(axis=1)
         summed = np.bincount(unit, np.repeat(coefficient, self.counts)).astype(float)
         return replace(patterns[pattern], counts=np.ones_like(pattern), log_coefficient=summed)
+
+    def checksum(self) -> int:
+        """Return a number that rounds share only if they hold the same data, in any order."""
+        patterns, total = self.patterns, zlib.crc32(repr(self.label_names).encode())
+        columns = [
+            values_of(column)
+            for given in (self.covariates, self.weight_covariates)
+            for column in (given.distinct.values() if given else ())
+        ]
+        own = patterns.members, patterns.starts, patterns.counts, patterns.label, patterns.stratum
+        for array in (*patterns.kinds, *own, *columns):
+            total = zlib.crc32(np.ascontiguousarray(array).data, total)
+        return total >> 8  # few enough bits for any float
 
     def first_row(self, patterns: Bools) -> tuple[int, int]:
         """Return the first row that has one of these patterns, and how many more do."""

@@ -1,0 +1,176 @@
+"""The coins by name, with every setting spelled out for each."""
+
+import string
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from em_baseline.arrays import Bools, Floats, Ints
+from em_baseline.checks import (
+    MAX_COINS,
+    PRIOR_RANGE,
+    InputError,
+    counted,
+    listing,
+    number,
+    whole_number,
+)
+from em_baseline.model.mixture import AUTO, Mixture, Pair, PerCoin, is_list, own_copy
+
+FLAT = (1, 1)
+_WEIGHTS_MAY_MISS_ONE_BY = 0.0015  # admits 0.333, 0.333, 0.333
+
+
+@dataclass(frozen=True, eq=False)
+class Coins:
+    names: tuple[str, ...]
+    fixed_theta: Floats  # NaN where theta is estimated
+    fixed_weights: Floats | None
+    prior: Floats  # (coin, 2)
+    weight_prior: Floats
+    labelled: Bools  # whether any round is known to be this coin's
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def free_theta(self) -> Bools:
+        return np.isnan(self.fixed_theta)
+
+    @cached_property
+    def alike(self) -> tuple[Ints, ...]:
+        """Sets of coins that can swap places without changing the likelihood."""
+        return _sets_sharing(map(self._likelihood_rules, range(len(self))))
+
+    @cached_property
+    def exchangeable(self) -> tuple[Ints, ...]:
+        """Sets of coins that can swap places without changing the posterior."""
+        priors = np.column_stack(
+            [
+                self.prior * self.free_theta[:, None],
+                self.weight_prior * (self.fixed_weights is None),
+            ]
+        ).tolist()
+        return _sets_sharing((self._likelihood_rules(k), *priors[k]) for k in range(len(self)))
+
+    def index(self, name: str, setting: str) -> int:
+        return _index(self.names, name, setting)
+
+    def _likelihood_rules(self, coin: int) -> Hashable:
+        return (
+            coin if self.labelled[coin] else None,
+            None if self.free_theta[coin] else self.fixed_theta[coin],
+            None if self.fixed_weights is None else self.fixed_weights[coin],
+        )
+
+
+def name_mixture(
+    mixture: Mixture,
+    labels: Sequence[str] = (),
+    labelled: Sequence[str] = (),
+    start: object = None,
+    auto_prior: Pair = FLAT,
+) -> Coins:
+    """`labels` name coins; those in `labelled` have rounds. `start` may say how many there are."""
+    given = mixture.per_coin_settings()
+    sized = given if start is None else given | {"start": own_copy(start)}
+    names = _coin_names(mixture.coins, labels, sized)
+    priors = by_coin("prior", given.get("prior", [mixture.prior] * len(names)), names)
+    concentrations = by_coin(
+        "weight_prior", given.get("weight_prior", [mixture.weight_prior] * len(names)), names
+    )
+    fixed = by_coin("fixed", given.get("fixed", {}), names)
+    return Coins(
+        names,
+        np.array(
+            [
+                np.nan if theta is None else number(f"fixed theta of {name}", theta, 0, 1)
+                for name, theta in zip(names, fixed, strict=True)
+            ]
+        ),
+        _fixed_weights(mixture.weights, names),
+        np.array([beta_prior(auto_prior if prior in (None, AUTO) else prior) for prior in priors]),
+        np.array(
+            [1.0 if c is None else number("weight_prior", c, *PRIOR_RANGE) for c in concentrations]
+        ),
+        np.array([name in labelled for name in names]),
+    )
+
+
+def by_coin(setting: str, values: Any, names: tuple[str, ...]) -> list[Any]:
+    """Return a list's or a mapping's value for each coin; None where it gives none."""
+    values = own_copy(values)
+    if isinstance(values, Mapping):
+        found = {_index(names, str(name), setting): value for name, value in values.items()}
+        return [found.get(coin) for coin in range(len(names))]
+    if not is_list(values):
+        raise InputError(f"{setting} is {values!r}; expected a value for each of {listing(names)}.")
+    if len(values) != len(names):
+        raise InputError(
+            f"{setting} has {counted(len(values), 'value')}, but the coins are {listing(names)}."
+        )
+    return list(values)
+
+
+def theta_table(setting: str, values: Any, names: tuple[str, ...], n_items: int) -> Floats:
+    """Check thetas given for each coin, or for each coin and item. NaN is where none is given."""
+    table = np.full((len(names), n_items), np.nan)
+    for coin, own in enumerate(by_coin(setting, values, names)):
+        about = f"{setting} theta of {names[coin]}"
+        if is_list(own) and len(own) != n_items:
+            raise InputError(f"{about} has {counted(len(own), 'value')}; expected {n_items}.")
+        if own is not None:
+            table[coin] = [number(about, theta, 0, 1) for theta in (own if is_list(own) else [own])]
+    return table
+
+
+def beta_prior(prior: Any) -> list[float]:
+    if not is_list(prior) or len(prior) != 2:
+        raise InputError(f"A prior is {prior!r}; expected auto or two positive numbers, as in 2,2.")
+    return [number("A prior's parameter", value, *PRIOR_RANGE) for value in prior]
+
+
+def _coin_names(asked: int | None, labels: Sequence[str], given: dict[str, Any]) -> tuple[str, ...]:
+    lists = [len(values) for values in given.values() if is_list(values)]
+    named = [len(values) for values in given.values() if isinstance(values, Mapping)]
+    n_coins = asked or (lists[0] if lists else max(2, len(labels), *named))
+    whole_number("The number of coins", n_coins, 1, MAX_COINS)
+    if n_coins < len(labels):
+        raise InputError(
+            f"The mixture has {counted(n_coins, 'coin')}, but the labels name {len(labels)}: "
+            f"{listing(labels)}."
+        )
+    taken = {label.upper() for label in labels}
+    unused = [letter for letter in string.ascii_uppercase if letter not in taken]
+    return tuple(sorted([*labels, *unused[: n_coins - len(labels)]]))
+
+
+def _fixed_weights(weights: str | PerCoin[float], names: tuple[str, ...]) -> Floats | None:
+    if isinstance(weights, str):
+        estimated = weights == "estimate" and len(names) > 1
+        return None if estimated else np.full(len(names), 1 / len(names))
+    values = by_coin("weights", weights, names)
+    if any(value is None for value in values):
+        raise InputError(f"weights needs a value for each of the coins {listing(names)}.")
+    shares = np.array([number("A weight", value, 0, 1) for value in values])
+    if not shares.all():
+        raise InputError("A weight is 0; leave that coin out, or give it a share above 0.")
+    if abs(shares.sum() - 1) > _WEIGHTS_MAY_MISS_ONE_BY:
+        raise InputError(f"The weights sum to {shares.sum():g}; they must sum to 1.")
+    return np.asarray(shares / shares.sum())
+
+
+def _index(names: tuple[str, ...], name: str, setting: str) -> int:
+    if name not in names:
+        raise InputError(f"{setting} names the coin {name!r}, but the coins are {listing(names)}.")
+    return names.index(name)
+
+
+def _sets_sharing(keys: Iterable[Hashable]) -> tuple[Ints, ...]:
+    members: dict[Hashable, list[int]] = {}
+    for coin, key in enumerate(keys):
+        members.setdefault(key, []).append(coin)
+    return tuple(np.array(coins) for coins in members.values() if len(coins) > 1)
