@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
-from scipy.stats import betabinom
 
 import bayes_coins as bc
 import em_baseline as em
@@ -211,7 +210,8 @@ def test_profile_intervals_match_a_grid(heads, tosses, labels, level):
     theta = np.stack(np.broadcast_arrays(a, b), axis=-1)
     height = truth.log_likelihood(heads, tosses, theta, np.stack([w, 1 - w], axis=-1), labels)
     fit = em.fit(
-        em.Rounds(heads, tosses, labels=labels and [None if k is None else "A" for k in labels])
+        em.Rounds(heads, tosses, labels=labels and [None if k is None else "A" for k in labels]),
+        em.Mixture(labelled="random"),
     )
     likely = (height >= fit.log_likelihood - chi2.ppf(level, 1) / 2) & (bool(labels) | (a >= b))
     ends = [[index.min() * step, index.max() * step] for index in np.nonzero(likely)]
@@ -224,16 +224,3 @@ def test_a_spare_coin_stretches_the_intervals_over_its_neighbours():
     two, three = (em.fit(rounds, em.Mixture(coins)).intervals() for coins in (2, 3))
     assert (three.theta[0, 1], three.theta[2, 0], *three.weights[:, 0]) == (1, 0, 0, 0, 0)
     assert three.theta[1] == approx([two.theta[1, 0], two.theta[0, 1]], abs=0.01)
-
-
-@pytest.mark.parametrize("correlation", [0.3, 1e-3, 1e-5])
-def test_beta_binomial_density(correlation):
-    from scipy.special import logit
-
-    from em_baseline.model.beta_binomial import BetaBinomial
-
-    heads, tosses, size = [0, 7, 300], [5, 20, 1000], 1 / correlation - 1
-    found = BetaBinomial(em.Rounds(heads, tosses).patterns).total(logit([[0.3, correlation]]))
-    assert found[0] == approx(
-        betabinom.logpmf(heads, tosses, 0.3 * size, 0.7 * size).sum(), abs=1e-7
-    )

@@ -1,128 +1,141 @@
-"""The maximum-likelihood fit: the search's winner, finished to full precision and named."""
+"""The best fit: the search's winner, finished to full precision and named."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from em_baseline.arrays import Floats
-from em_baseline.model.likelihood import Objective
-from em_baseline.model.mixture import Coins
-from em_baseline.model.naming import log_prior_by_name, naming_order
+from em_baseline.arrays import Floats, Ints
+from em_baseline.model.naming import estimate_order, log_prior_by_name
+from em_baseline.model.objective import Objective
+from em_baseline.model.space import Estimates, Parameters, Space
+from em_baseline.model.transforms import LOG_ZERO
 from em_baseline.search.climb import climb
-from em_baseline.search.optima import BEST_FIT, Summit, find_optima
+from em_baseline.search.optima import BEST_FIT, LocalOptimum, find_optima, swappable
 from em_baseline.search.starts import without
-from em_baseline.search.steps import Points, em_step
 
 FULL_PRECISION = 1e-13
-_SAME_HEIGHT = 1e-5
 _NEARLY_FREE = 1e-3  # a simplification that costs more than this is not tried
+_MOST_TRIED_ALONE = 20  # thetas near a boundary
 
 
 @dataclass(frozen=True, eq=False)
-class Optimum:
-    """A point where the likelihood is highest in its neighbourhood."""
+class Optimum(Estimates):
+    """A point where the objective is highest in its neighbourhood."""
 
-    theta: Floats
-    weights: Floats
+    parameters: Parameters
     log_likelihood: float
+    log_prior: float = 0.0  # up to a constant; 0 for maximum likelihood
+
+    @property
+    def height(self) -> float:
+        return self.log_likelihood + self.log_prior
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
-    """The steps from one start, the start included."""
+class Path(Estimates):
+    """The steps from one start, the start included. Every array starts with (step,)."""
 
-    theta: Floats  # (step, coin)
-    weights: Floats  # (step, coin)
-    log_likelihood: Floats  # (step,)
+    parameters: Parameters
+    log_likelihood: Floats
+    log_prior: Floats
     converged: bool
 
     @classmethod
-    def named(cls, rows: Floats, converged: bool, coins: Coins) -> "Path":
-        """Make a path of rows (thetas, weights, log likelihood), named by where it ends."""
-        theta, weights = np.hsplit(rows[:, :-1], 2)
-        order = naming_order(theta[-1], weights[-1], coins)
-        return cls(theta[:, order], weights[:, order], rows[:, -1], converged)
+    def named(
+        cls, objective: Objective, points: Floats, converged: bool, sets: Iterable[Ints]
+    ) -> "Path":
+        """Make a path of points, with the coins in these sets named by where it ends."""
+        space, prior = objective.space, objective.prior
+        points = points[:, estimate_order(space, points[-1], sets)]
+        log_prior = prior.by_coin(points).sum(axis=1) if prior else np.zeros(len(points))
+        return cls(
+            space.constrain(points), objective.value(points) - log_prior, log_prior, converged
+        )
 
-    @property
-    def end(self) -> Optimum:
-        return Optimum(self.theta[-1], self.weights[-1], float(self.log_likelihood[-1]))
+    def __len__(self) -> int:
+        return self.log_likelihood.size
+
+    def __getitem__(self, step: int) -> Optimum:
+        parameters = {name: values[step] for name, values in self.parameters.items()}
+        return Optimum(parameters, float(self.log_likelihood[step]), float(self.log_prior[step]))
 
 
-def best_fit(objective: Objective, coins: Coins, seed: int = 0) -> tuple[Path, list[Optimum]]:
+def best_fit(
+    objective: Objective, seed: int = 0, hints: Floats | None = None
+) -> tuple[Path, list[Optimum]]:
     """Return the winning start's path and the distinct optima, the best first."""
-    # Without priors, coins that differ only in their priors are exchangeable too.
-    flat = np.ones_like(coins.prior)
-    no_priors = Coins(
-        coins.names, coins.fixed_theta, coins.fixed_weights, flat, flat[:, 0], coins.labelled
-    )
-    summits = find_optima(objective, no_priors, BEST_FIT, seed)
+    space, sets = objective.space, swappable(objective)
+    found = find_optima(objective, BEST_FIT, seed, hints)
     tie = 10 * (BEST_FIT.tolerance + objective.rounding)
-    tied = [summit for summit in summits if summit.value > summits[0].value - tie]
-    paths = [_finish(objective, coins, summit) for summit in tied]
-    paths.sort(key=lambda path: _preference(path.end, coins), reverse=True)
+    tied = [optimum for optimum in found if optimum.value > found[0].value - tie]
+    paths = [Path.named(objective, *_finished(objective, optimum), sets) for optimum in tied]
+    paths.sort(key=lambda path: _preference(space, path[-1]), reverse=True)
+    optima = {tuple(path[-1].theta.round(6).flat): path[-1] for path in reversed(paths)}
     others = [
-        Path.named(summit.ascent.path(summit.start)[-1:], True, coins).end
-        for summit in summits[len(tied) :]
-        if summit.ascent.converged[summit.start]
+        Path.named(objective, optimum.point[None], True, sets)[0]
+        for optimum in found[len(tied) :]
+        if optimum.converged
     ]
-    return paths[0], [path.end for path in paths] + others
+    return paths[0], sorted(optima.values(), key=lambda o: _preference(space, o))[::-1] + others
 
 
-def _preference(optimum: Optimum, coins: Coins) -> tuple[float, ...]:
-    density = np.trace(log_prior_by_name(optimum.theta, optimum.weights, coins))
-    return (round(float(density), 4), *optimum.theta.round(6))
+def _preference(space: Space, optimum: Optimum) -> tuple[float, ...]:
+    density = np.trace(log_prior_by_name(space, space.unconstrain(optimum.parameters)))
+    return (round(float(density), 4), *optimum.theta.round(6).flat)
 
 
-def _finish(objective: Objective, coins: Coins, summit: Summit) -> Path:
+def _finished(objective: Objective, optimum: LocalOptimum) -> tuple[Floats, bool]:
     """Climb to full precision, then land on any boundary that the climb was only nearing."""
-    # The search keeps no paths, so the winner climbs again, on the full data from the outset.
-    first = em_step(objective, summit.origin)
-    ascent = climb(objective, em_step(objective, first), FULL_PRECISION)
-    rows = [*(_row(objective, point) for point in (summit.origin, first)), *ascent.path(0)]
-    if (
-        not ascent.converged[0]
-        or abs(ascent.value[0] - summit.value) > _SAME_HEIGHT + objective.rounding
-    ):
-        ascent = climb(objective, summit.ascent.points[[summit.start]], FULL_PRECISION, 2000)
-        rows = [*summit.ascent.path(summit.start), *ascent.path(0)[1:]]
-    rows = [row for row, after in pairwise(rows) if (row != after).any()] + rows[-1:]
-    converged = bool(ascent.converged[0])
-    for _ in range(2 * len(coins)):
-        value = rows[-1][-1]
-        simpler = _simplifications(coins, *np.split(rows[-1][:-1], 2))
-        if not len(simpler):
+    space = objective.space
+    ascent = climb(objective, optimum.point[None], FULL_PRECISION, max_steps=2000)
+    path = [*optimum.path(), *ascent.path(0)[1:]]
+    value, converged = ascent.value[0], bool(ascent.converged[0])
+    while simpler := list(_simplifications(objective, path[-1])):
+        points = space.conformed(np.array(simpler))
+        points = points[objective.value(points) > value - _NEARLY_FREE]
+        if not len(points):
             break
-        near = objective.value(simpler.theta, simpler.weights) > value - _NEARLY_FREE
-        if not near.any():
+        ascent = climb(objective, points, FULL_PRECISION)
+        if not (free := np.flatnonzero(ascent.value >= value - objective.rounding)).size:
             break
-        ascent = climb(objective, em_step(objective, simpler[near]), FULL_PRECISION)
-        free = np.flatnonzero(ascent.value >= value - objective.rounding)
-        if not free.size:
-            break
-        rows.append(ascent.path(free[0])[-1])
+        path.append(ascent.points[free[0]])
         converged = bool(ascent.converged[free[0]])
-    theta, weights = np.split(rows[-1][:-1], 2)
-    # A coin of no weight has no theta; one that repeats another's does not look like a finding.
-    theta[(weights == 0) & coins.free_theta] = theta[weights > 0].min()
-    rows[-1] = np.concatenate([theta, weights, rows[-1][-1:]])
-    return Path.named(np.array(rows), converged, coins)
+    path[-1] = _with_idle_coins_tidied(space, path[-1])
+    return np.array(path), converged
 
 
-def _row(objective: Objective, point: Points) -> Floats:
-    return np.concatenate(
-        [*point.theta, *point.weights, objective.value(point.theta, point.weights)]
-    )
+def _simplifications(objective: Objective, point: Floats) -> Iterator[Floats]:
+    """Yield the point with one coin dropped, or with thetas or spreads at 0 or 1."""
+    space = objective.space
+    weights = point[:, space.weight_column]
+    in_use = weights > LOG_ZERO / 2
+    if space.free_weights and in_use.sum() > 1:
+        for coin in np.argsort(weights)[(~in_use).sum() :]:
+            yield without(space, coin, point)
+    edge = np.where(point < 0, LOG_ZERO, -LOG_ZERO)
+    off_edge = space.estimated & in_use[:, None] & (np.abs(point) < -LOG_ZERO / 2)
+    sums = objective.expect(point[None])
+    # A theta is nearing 0 if hardly any heads hold it up, and 1 if hardly any tails hold it down.
+    nearing = off_edge & (np.where(point < 0, sums.up[0], sums.down[0]) < _NEARLY_FREE)
+    nearing[:, space.theta_columns.stop :] = False
+    if nearing.sum() > 1:
+        yield np.where(nearing, edge, point)
+    for tie in space.tie[nearing][:_MOST_TRIED_ALONE]:
+        yield np.where(space.tie == tie, edge, point)
+    if (column := space.spread_column) is not None:
+        for tie in np.unique(space.tie[off_edge[:, column], column]):
+            yield np.where(space.tie == tie, LOG_ZERO, point)
+            yield np.where(space.tie == tie, -LOG_ZERO, point)
 
 
-def _simplifications(coins: Coins, theta: Floats, weights: Floats) -> Points:
-    """Return the points with one coin dropped, or with one theta at 0 or 1."""
-    simpler = []
-    in_use = np.flatnonzero(weights > 0)
-    if coins.fixed_weights is None and in_use.size > 1:
-        simpler += [without(coin, theta, weights) for coin in in_use[np.argsort(weights[in_use])]]
-    for coin in in_use:
-        if coins.free_theta[coin] and 0 < theta[coin] < 1 and abs(theta[coin] - 0.5) > 0.49:
-            simpler.append((np.where(np.arange(len(coins)) == coin, theta.round(), theta), weights))
-    stacked = np.array(simpler).reshape(-1, 2, len(coins))
-    return Points.of(coins, stacked[:, 0], stacked[:, 1])
+def _with_idle_coins_tidied(space: Space, point: Floats) -> Floats:
+    """A coin of no weight has no theta; one that repeats another's does not look like a finding."""
+    idle = point[:, space.weight_column] < LOG_ZERO / 2
+    if not (idle & ~space.coins.labelled).any():
+        return point
+    lowest = np.where(idle, np.inf, point[:, space.theta_columns].mean(axis=1)).argmin()
+    copied = (idle & ~space.coins.labelled)[:, None] & space.estimated & space.estimated[lowest]
+    copied[:, space.weight_column] = False
+    copied[idle, space.theta_columns] |= ~space.coins.labelled[idle, None]
+    return space.conformed(np.where(copied, point[lowest], point))

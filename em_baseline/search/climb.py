@@ -2,77 +2,132 @@
 
 Each step is a damped Newton step and then an EM step, which brings a point that overshot a curved
 ridge back to its crest. A step that would lower the objective is not taken; more damping follows,
-and with enough of it the step is EM's own.
+and with enough of it the step is EM's own. Where Newton's step is dear, plain EM goes first.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from em_baseline.arrays import Bools, Floats
-from em_baseline.model.likelihood import IMPOSSIBLE, Objective
-from em_baseline.search.steps import Points, Slope, em_step, shifted, slope_at
+from em_baseline.arrays import Bools, Floats, Ints
+from em_baseline.model.objective import Objective
+from em_baseline.model.transforms import IMPOSSIBLE
+from em_baseline.search.steps import UNCONSTRAINED, Constraints, Quadratic, em_step, m_step, moved
 
 _FIRST_DAMPING = 0.03
-_RECENT, _PATIENCE = 8, 10  # steps that set the pace, and how many times as many may follow
+_LESS_DAMPING, _MORE_DAMPING = 0.1, 30.0  # after a step that rose, and after one that did not
 _PLAIN_EM = 1e4  # damping at which Newton's part of a step is nothing
+_RECENT, _PATIENCE = 8, 10  # steps that set the pace, and how many times as many may follow
+_CALL_COST = 1e5  # of any step, in the units of `Objective.cost`
+_DEAR = 6  # E-steps that one Newton step must cost for plain EM to go first
 
 
 @dataclass(frozen=True, eq=False)
 class Ascent:
     """Where each start ended, and how it came there."""
 
-    points: Points
-    slope: Slope
+    points: Floats
+    value: Floats
     converged: Bools
-    history: list[tuple[Floats, Floats, Floats]]  # theta, weights and value after each step
-
-    @property
-    def value(self) -> Floats:
-        return self.slope.value
+    history: list[tuple[Ints, Floats]]  # for each step, the starts that moved and where to
 
     def path(self, start: int) -> Floats:
-        """Return one start's steps as rows of thetas, weights and the value."""
-        rows = np.array([(*t[start], *w[start], v[start]) for t, w, v in self.history])
-        return np.asarray(rows[np.append(True, (rows[1:] != rows[:-1]).any(axis=1))])
+        """Return the points that one start went through, itself included."""
+        return np.concatenate([points[movers == start] for movers, points in self.history])
 
 
 def climb(
     objective: Objective,
-    starts: Points,
+    starts: Floats,
     tolerance: float,
+    constraints: Constraints = UNCONSTRAINED,
+    *,
     max_steps: int = 300,
-    hopeless: float = -np.inf,
+    give_up_below: float = -np.inf,
 ) -> Ascent:
-    """Climb until the gain that Newton's method still expects is below the tolerance.
+    """Climb until the gain that is still to be expected is below the tolerance.
 
-    A climb is given up when, at its recent pace, it would not get above `hopeless`.
+    A climb is given up when, at its recent pace, it would not get above `give_up_below`.
     """
     tolerance += objective.rounding
-    points = replace(starts, theta=starts.theta.copy(), weights=starts.weights.copy())
-    slope = slope_at(objective, points)
-    history = [(starts.theta, starts.weights, slope.value.copy())]
-    damping = np.full(len(points), _FIRST_DAMPING)
-    converged = np.zeros(len(points), dtype=bool)
-    active = np.flatnonzero(slope.value > IMPOSSIBLE)
-    for _ in range(max_steps):
-        step, gain_left = slope[active].newton(damping[active])
-        stuck = damping[active] > _PLAIN_EM
-        converged[active] = gain_left < np.where(stuck, 1e-5 + 100 * tolerance, tolerance)
-        going = ~(converged[active] | stuck)
-        if len(history) > _RECENT and hopeless > -np.inf:
-            value = slope.value[active]
-            going &= value + _PATIENCE * (value - history[-_RECENT][2][active]) > hopeless
-        active = active[going]
+    everyone = np.arange(len(starts))
+    ascent = Ascent(
+        starts.copy(), np.empty(len(starts)), np.zeros(len(starts), bool), [(everyone, starts)]
+    )
+    e_step, newton = (cost * len(starts) + _CALL_COST for cost in objective.cost)
+    active = everyone
+    if newton > _DEAR * e_step and objective.problem.conjugate:
+        n_steps = min(max_steps, int(2 * newton / e_step))
+        active = _plain_steps(objective, ascent, tolerance, constraints, n_steps)
+    if active.size:
+        _newton_steps(objective, ascent, active, tolerance, constraints, max_steps, give_up_below)
+    return ascent
+
+
+def _plain_steps(
+    objective: Objective, ascent: Ascent, tolerance: float, constraints: Constraints, n_steps: int
+) -> Ints:
+    """Take EM steps; return the starts for which they converge too slowly."""
+    active = np.arange(len(ascent.points))
+    last_gain, ascent.value[:] = np.zeros(active.size), -np.inf
+    for _ in range(n_steps):
+        points = ascent.points[active]
+        sums = objective.expect(points)
+        gain = sums.value - ascent.value[active]
+        # While each gain is under half of the one before, all that follow sum to less than it.
+        arrived = gain < np.clip(last_gain[active] / 2, objective.rounding, tolerance)
+        ascent.value[active], last_gain[active], ascent.converged[active] = (
+            sums.value,
+            gain,
+            arrived,
+        )
+        points = m_step(objective.space, points, sums, constraints[active])
+        active, points = active[~arrived], points[~arrived]
         if not active.size:
             break
-        trial = em_step(objective, shifted(points[active], step[going]))
-        reached = slope_at(objective, trial)
-        better = reached.value > slope.value[active]
-        damping[active] *= np.where(better, 0.1, 30.0)
-        moved = active[better]
-        points.theta[moved], points.weights[moved] = trial.theta[better], trial.weights[better]
-        for kept, new in zip(vars(slope).values(), vars(reached).values(), strict=True):
-            kept[moved] = new[better]
-        history.append((points.theta.copy(), points.weights.copy(), slope.value.copy()))
-    return Ascent(points, slope, converged, history)
+        ascent.points[active] = points
+        ascent.history.append((active, points))
+    return active
+
+
+def _newton_steps(
+    objective: Objective,
+    ascent: Ascent,
+    active: Ints,
+    tolerance: float,
+    constraints: Constraints,
+    max_steps: int,
+    give_up_below: float,
+) -> None:
+    here = Quadratic.at(objective, ascent.points[active], constraints[active])
+    ascent.value[active] = here.value
+    damping, values = np.full(active.size, _FIRST_DAMPING), []
+    for steps_left in range(max_steps, -1, -1):
+        stuck = damping > _PLAIN_EM
+        arrived = here.gain_left < np.where(stuck, 1e-5 + 100 * tolerance, tolerance)
+        possible = here.value > IMPOSSIBLE
+        ascent.converged[active] = arrived & possible
+        going = possible & ~(arrived | stuck)
+        if give_up_below > -np.inf:
+            values.append(ascent.value.copy())
+            if len(values) > _RECENT:
+                pace = here.value - values[-_RECENT][active]
+                going &= here.value + _PATIENCE * pace > give_up_below
+        if not going.all():
+            active, here, damping = active[going], here.take(going), damping[going]
+        if not (active.size and steps_left):
+            return
+        points, rules = ascent.points[active], constraints[active]
+        trial = moved(
+            objective.space, points, points + here.step(damping).reshape(points.shape), rules
+        )
+        trial = em_step(objective, trial, rules)
+        there = Quadratic.at(objective, trial, rules)
+        better = there.value > here.value
+        damping *= np.where(better, _LESS_DAMPING, _MORE_DAMPING)
+        if not better.all():
+            for new, old in zip(there, here, strict=True):
+                new[~better] = old[~better]
+        here, movers = there, active[better]
+        ascent.points[movers], ascent.value[active] = trial[better], here.value
+        ascent.history.append((movers, trial[better]))

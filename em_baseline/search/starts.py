@@ -1,145 +1,149 @@
-"""Where to start climbing: spread over the data, and around an optimum already found."""
+"""Where to start climbing: scattered over the data, and around an optimum already found."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from scipy.special import expit, logit
 
-from em_baseline.arrays import Floats, blocks, evenly_spaced
-from em_baseline.model.likelihood import Objective, log_joint, log_terms, normalise
-from em_baseline.model.mixture import Coins
-from em_baseline.search.steps import Points
+from em_baseline.arrays import Floats, Ints
+from em_baseline.model.objective import Objective
+from em_baseline.model.space import Space
+from em_baseline.model.transforms import LOG_ZERO, LogOdds
+from em_baseline.search.gaps import new_coins, own_rates
 
-_GAPS_TRIED = 3
-_RATES_TRIED = 40
-_NEW_COIN_WEIGHT = 0.02
+_EXTRA_VARIANCE = (0.03, 10.0)  # that a start's spread adds, as a multiple of a typical cell's own
+_STEEPEST_START = 8.0  # slope, for one standard deviation
 
 
-def spread_starts(
-    objective: Objective, coins: Coins, n_starts: int, rng: np.random.Generator
-) -> Points:
-    """Return starts at the quantiles of the rounds' rates, and at random among and between them."""
-    n_coins = len(coins)
-    heads, tails, units = np.hstack([objective.design, objective.own.T])
-    units[: objective.counts.size] = objective.counts
-    rates = _smoothed_rate(heads, tails)
-    order = np.argsort(rates, kind="stable")
-    sorted_rates, mass = rates[order], np.cumsum(units[order] + 1e-9)
+def scattered_starts(objective: Objective, n_starts: int, rng: np.random.Generator) -> Floats:
+    """Return starts at the quantiles of the units' rates, and at random among and between them."""
+    space, patterns = objective.space, objective.patterns
+    n_coins, rates = len(space.coins), own_rates(patterns, space)
+    order = np.argsort(rates.mean(axis=1), kind="stable")
+    mass = np.cumsum(patterns.counts[order] * (patterns.tosses[order] > 0) + 1e-9)
     levels = rng.random((n_starts, n_coins))
     levels[0] = (np.arange(n_coins, 0, -1) - 0.5) / n_coins
-    theta = sorted_rates[np.searchsorted(mass, levels * mass[-1])]
-    theta[1::3] = sorted_rates[0] + levels[1::3] * (sorted_rates[-1] - sorted_rates[0])
-    if coins.labelled.any():
-        theta[::2, coins.labelled] = rates[-n_coins:][coins.labelled]
+    theta = rates[order[np.searchsorted(mass, levels * mass[-1])]]
+    theta[1::3] = rng.uniform(rates.min(axis=0), rates.max(axis=0), theta[1::3].shape)
+    for coin in np.flatnonzero(space.coins.labelled):
+        theta[::2, coin] = np.average(rates, 0, (patterns.label == coin) * patterns.counts + 1e-9)
+    points = np.zeros((n_starts, *space.shape))
     # Coins that start equal stay equal.
-    theta = _nudged(theta, 0.2 * rng.standard_normal(theta.shape), objective)
-    return Points.of(coins, theta, np.full(theta.shape, 1 / n_coins))
+    points[..., space.theta_columns] = nudged(
+        objective, logit(theta), 0.2 * rng.standard_normal(theta.shape)
+    )
+    if space.spread_column is not None:
+        least, most = np.log(_EXTRA_VARIANCE)
+        extra = rng.uniform(least, most, (n_starts, n_coins))
+        points[..., space.spread_column] = extra - np.log(objective.typical_tosses)
+    for block in space.blocks:
+        if not (block.is_chance or block.shared):
+            slopes = points[1::2, :, block.columns]
+            slopes[...] = rng.standard_normal(slopes.shape)
+    return space.conformed(points)
 
 
-def neighbours(objective: Objective, coins: Coins, theta: Floats, weights: Floats) -> Points:
+def neighbours(
+    objective: Objective, point: Floats, sets: Sequence[Ints], rng: np.random.Generator
+) -> Floats:
     """Return starts that differ from an optimum by the roles of two coins, or the place of one.
 
     Taking a coin away leaves a fit of one coin fewer. It grows again by splitting another coin, or
-    by putting the coin where the rounds are worst explained, which finds small coins.
+    by putting the coin where the units are worst explained, which finds small coins.
     """
-    theta, weights = inside(objective, theta, weights)
-    starts = traded(coins, theta, weights)
-    new_coins = _new_coins(objective, theta, weights)
-    for coin in np.flatnonzero(coins.free_theta).tolist() if len(coins) > 1 else ():
-        rest_theta, rest_weights = without(coin, theta, weights)
-        above, below = (_nudged(rest_theta, side, objective) for side in (0.5, -0.5))
-        for other in range(len(coins)):
-            if other != coin:
-                new_theta, new_weights = rest_theta.copy(), rest_weights.copy()
-                new_theta[other], new_theta[coin] = above[other], below[other]
-                new_weights[coin] = new_weights[other] = rest_weights[other] / 2
-                starts.append((new_theta, new_weights))
-        for rate, weight in new_coins:
-            new_theta, new_weights = rest_theta.copy(), rest_weights * (1 - weight)
-            new_theta[coin], new_weights[coin] = rate, weight
-            starts.append((new_theta, new_weights))
-    stacked = np.array(starts or [(theta, weights)])
-    return Points.of(coins, stacked[:, 0], stacked[:, 1])
+    space = objective.space
+    point, n_coins = inside(objective, point), len(space.coins)
+    theta, weight = space.theta_columns, space.weight_column
+    starts = [point, *traded(space, point, sets)]
+    movable = np.flatnonzero(space.coins.free_theta).tolist() if n_coins > 1 else []
+    places = new_coins(objective, point) if movable else []
+    for coin in movable:
+        rest = without(space, coin, point)
+        if objective.prior:  # the posterior may have a mode in which a coin has no units at all
+            starts.append(idle(objective, coin, point))
+        for other in set(range(n_coins)) - {coin}:
+            split = rest.copy()
+            split[other, weight] -= np.log(2)
+            split[coin] = split[other]
+            # A lone theta has one way to split; otherwise EM turns a random way into the best.
+            way = 0.5 * rng.choice([-1, 1], theta.stop)
+            split[[other, coin], theta] = nudged(
+                objective, rest[other, theta], np.array([way, -way])
+            )
+            if space.slopes == "by-coin":
+                tilt = 0.3 * rng.standard_normal(len(space.terms))
+                split[[other, coin], space.slope_columns] += [tilt, -tilt]
+            starts.append(split)
+        for row in places:
+            starts.append(rest.copy())
+            starts[-1][coin] = row
+    return space.conformed(np.array(starts))
 
 
-def traded(coins: Coins, theta: Floats, weights: Floats) -> list[tuple[Floats, Floats]]:
-    """Return the points at which two coins that are not exchangeable have traded places."""
-    exchangeable = {pair for coin_set in coins.exchangeable for pair in combinations(coin_set, 2)}
+def traded(space: Space, point: Floats, sets: Sequence[Ints]) -> list[Floats]:
+    """Return the points at which two coins that share none of the sets have traded places."""
+    alike = {pair for members in sets for pair in combinations(members, 2)}
     points = []
-    for pair in combinations(range(len(coins)), 2):
-        if pair not in exchangeable:
-            swap = np.arange(len(coins))
-            swap[list(pair)] = pair[::-1]
-            points.append((theta[swap], weights[swap]))
+    for pair in combinations(range(len(point)), 2):
+        if pair not in alike:
+            swapped = point.copy()
+            swapped[list(pair)] = point[list(pair[::-1])]
+            # What was fixed for one coin may be a boundary, which is no start for the other.
+            points.append(space.conformed(np.where(np.abs(swapped) < -LOG_ZERO, swapped, point)))
     return points
 
 
-def shaken(
-    objective: Objective, coins: Coins, theta: Floats, weights: Floats, rng: np.random.Generator
-) -> Points:
+def jittered(objective: Objective, point: Floats, rng: np.random.Generator) -> Floats:
     """Return starts with each theta moved by a random part of the way to its nearest neighbour."""
-    gap = (np.abs(theta - theta[:, None]) + np.eye(theta.size)).min(axis=1)
-    size = np.geomspace(0.01, 0.4, 8 * theta.size)[:, None]
-    moved = theta + np.minimum(gap, 0.5) * size * rng.standard_normal((size.size, theta.size))
-    return Points.of(coins, *inside(objective, np.abs(1 - np.abs(1 - np.abs(moved))), weights))
+    space = objective.space
+    theta = expit(point[:, space.theta_columns])
+    gap = np.abs(theta - theta[:, None]).max(axis=2) + np.eye(len(theta))
+    sizes = np.geomspace(0.01, 0.4, 8 * len(theta))[:, None, None]
+    noise = sizes * rng.standard_normal((len(sizes), *theta.shape))
+    reflected = np.abs(
+        1 - np.abs(1 - np.abs(theta + np.minimum(gap.min(axis=1), 0.5)[:, None] * noise))
+    )
+    points = np.tile(point, (len(sizes), 1, 1))
+    points[..., space.theta_columns] = LogOdds().link(reflected)
+    return inside(objective, points)
 
 
-def without(coin: int, theta: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Merge a coin into the nearest one that has weight, keeping their mean rate."""
-    distance = np.abs(theta - theta[coin]) + (weights == 0)
+def without(space: Space, coin: int, point: Floats) -> Floats:
+    """Merge a coin into the nearest one that has weight, keeping their mean rates."""
+    theta, weights = expit(point[:, space.theta_columns]), np.exp(point[:, space.weight_column])
+    distance = np.abs(theta - theta[coin]).mean(axis=1) + (weights == 0)
     distance[coin] = np.inf
-    pair = [coin, int(distance.argmin())]
-    theta, weights = theta.copy(), weights.copy()
-    total = weights[pair].sum()
-    theta[pair] = min(1.0, float(theta[pair] @ weights[pair] / total)) if total else theta[coin]
-    weights[pair] = 0, total
-    return theta, weights
+    pair, merged = [coin, int(distance.argmin())], point.copy()
+    if total := weights[pair].sum():
+        mean = np.minimum(weights[pair] @ theta[pair] / total, 1)
+        merged[pair, space.theta_columns] = LogOdds().link(mean)
+        merged[pair, space.weight_column] = LOG_ZERO, np.log(total)
+    return merged
 
 
-def inside(objective: Objective, theta: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def idle(objective: Objective, coin: int, point: Floats) -> Floats:
+    """Give a coin's units to the nearest other, and put its thetas in the middle of their prior."""
+    space = objective.space
+    point, (heads, tails) = without(space, coin, point), space.coins.prior[coin]
+    point[coin, space.theta_columns] = np.log(heads / tails)
+    point[coin, space.weight_column] = -np.log(1 + objective.totals[2])
+    return space.conformed(point)
+
+
+def inside(objective: Objective, points: Floats) -> Floats:
     """Move off the boundary, which EM cannot leave, by much less than the data can see."""
-    heads, tails, units = objective.totals
-    edge = max(0.01 / (1 + heads + tails), 1e-15)
-    weights = np.maximum(weights, 0.01 / (1 + units))
-    return np.clip(theta, edge, 1 - edge), weights / weights.sum(axis=-1, keepdims=True)
+    space, (heads, tails, units) = objective.space, objective.totals
+    highest = np.full(space.shape[1], _STEEPEST_START)
+    highest[space.theta_columns] = np.log(100 * (1 + heads + tails))
+    lowest = -highest
+    lowest[space.weight_column] = -np.log(100 * (1 + units))
+    if space.spread_column is not None:
+        lowest[space.spread_column] = -np.log(100 * objective.typical_tosses * np.sqrt(1 + units))
+    return space.conformed(np.clip(points, lowest, highest))
 
 
-def _smoothed_rate(heads: Floats, tails: Floats) -> Floats:
-    return (heads + 0.1) / (heads + tails + 0.2)
-
-
-def _nudged(theta: Floats, sds: Floats | float, objective: Objective) -> Floats:
-    """Move thetas by some standard deviations of a typical round's rate, staying inside."""
-    heads, tails, units = objective.totals
-    information = (1 + heads + tails) / (1 + units) * theta * (1 - theta)
-    raised = theta * np.exp(sds / np.sqrt(information + 0.25))
-    return np.asarray(raised / (1 - theta + raised))
-
-
-def _new_coins(objective: Objective, theta: Floats, weights: Floats) -> list[tuple[float, float]]:
-    """Return thetas and weights at the peaks of Lindsay's gradient: where a coin gains most."""
-    if not objective.counts.size:
-        return []
-    seen = np.unique(_smoothed_rate(objective.design[0], objective.design[1]))
-    across = np.searchsorted(seen, np.linspace(seen[0], seen[-1], _RATES_TRIED))
-    rates = seen[np.union1d(evenly_spaced(seen.size, _RATES_TRIED), across)]
-    terms = log_terms(rates, np.ones(rates.size))
-    gradient, curvature = np.zeros((2, rates.size))
-    for block in blocks(objective.counts.size, rates.size):
-        design, counts = objective.design[:, block], objective.counts[block]
-        log_ratio = log_joint(terms, design) - normalise(
-            log_joint(log_terms(theta, weights), design)
-        )
-        # Vast ratios are compressed, which keeps their order and cannot overflow.
-        ratio = np.exp(np.minimum(log_ratio, 30)) * np.maximum(log_ratio / 30, 1)
-        gradient += (ratio - 1) @ counts
-        curvature += (ratio - 1) ** 2 @ counts
-    padded = np.concatenate([[-np.inf], gradient, [-np.inf]])
-    peaks = np.flatnonzero((gradient >= padded[:-2]) & (gradient > padded[2:]))
-    peaks = peaks[np.argsort(-gradient[peaks])[:_GAPS_TRIED]]
-    # A coin that deserves only a sliver of weight slides away from its peak if it is given more.
-    slivers = gradient[peaks] / (curvature[peaks] + 1e-300)
-    return [(rate, _NEW_COIN_WEIGHT) for rate in rates[peaks]] + [
-        (rate, sliver)
-        for rate, sliver in zip(rates[peaks], slivers, strict=True)
-        if 1e-12 < sliver < _NEW_COIN_WEIGHT / 4
-    ]
+def nudged(objective: Objective, log_odds: Floats, sds: Floats) -> Floats:
+    """Move log odds by some standard deviations of a typical cell's rate."""
+    information = objective.typical_tosses * expit(log_odds) * expit(-log_odds)
+    return np.asarray(log_odds + sds / np.sqrt(information + 0.25))

@@ -1,176 +1,183 @@
 """One step uphill, for many points at once: EM's M-step, and Newton's step."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from em_baseline.arrays import Bools, Floats, Ints
-from em_baseline.model.likelihood import Objective
-from em_baseline.model.mixture import Coins
+from em_baseline.model.likelihood import Sums
+from em_baseline.model.objective import Objective, Slope
+from em_baseline.model.space import NOT_FREE, Space
+from em_baseline.model.transforms import LOG_ZERO, LogOdds, log_total
 
-_TINY = 1e-300
 _FLAT = 1e-11  # relative curvature below which a direction counts as flat
-_LONGEST_STEP = 3.0  # in logits
+_LONGEST_STEP = 3.0  # on the link scale
+_SATURATED = 700.0  # log odds past which a chance underflows
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
-    """Points in the parameters, with what may move at each. All arrays are (point, coin)."""
+class Constraints:
+    """What a profile adds to the model's own rules."""
 
-    theta: Floats
-    weights: Floats
-    free_theta: Bools
-    free_weights: Bools  # these share what the others leave
+    held: Bools | None = None  # (point, coin, column): values that may not move
     ordered: tuple[Ints, ...] = ()  # runs of coins whose thetas may not rise
 
-    @classmethod
-    def of(cls, coins: Coins, theta: Floats, weights: Floats) -> "Points":
-        """Make points of a mixture, putting in whatever it fixes."""
-        theta = np.where(coins.free_theta, np.atleast_2d(theta), coins.fixed_theta)
-        everywhere = np.ones(theta.shape, dtype=bool)
-        return cls(
-            theta,
-            everywhere * (weights if coins.fixed_weights is None else coins.fixed_weights),
-            everywhere & coins.free_theta,
-            everywhere & coins.free_weights,
+    def __getitem__(self, which: slice | np.ndarray) -> "Constraints":
+        return self if self.held is None else Constraints(self.held[which], self.ordered)
+
+    def free(self, space: Space) -> Bools:
+        return space.estimated if self.held is None else space.estimated & ~self.held
+
+
+UNCONSTRAINED = Constraints()
+
+
+def moved(space: Space, points: Floats, to: Floats, constraints: Constraints) -> Floats:
+    """Move what is free. Free weights are scaled to fill what any held one leaves."""
+    free = constraints.free(space)
+    new = np.where(free, to, points)
+    weights = new[..., space.weight_column]
+    if space.free_weights and constraints.held is None:
+        weights -= log_total(weights)
+    elif space.free_weights:
+        loose = free[..., space.weight_column]
+        with np.errstate(divide="ignore"):
+            room = np.log(-np.expm1(log_total(np.where(loose, LOG_ZERO, weights))))
+        weights += loose * (
+            np.maximum(room, LOG_ZERO) - log_total(np.where(loose, weights, LOG_ZERO))
         )
-
-    def __len__(self) -> int:
-        return len(self.theta)
-
-    def __getitem__(self, which: slice | list[int] | np.ndarray) -> "Points":
-        return Points(
-            self.theta[which],
-            self.weights[which],
-            self.free_theta[which],
-            self.free_weights[which],
-            self.ordered,
-        )
-
-    def moved(self, theta: Floats, shares: Floats) -> "Points":
-        """Move what is free, scaling the free shares to fill what the other weights leave."""
-        shares = shares * self.free_weights
-        total = shares.sum(axis=1, keepdims=True)
-        held = np.where(self.free_weights, 0, self.weights).sum(axis=1, keepdims=True)
-        scaled = shares / np.maximum(total, _TINY) * np.maximum(1 - held, 0)
-        return Points(
-            np.where(self.free_theta, theta, self.theta),
-            np.where(self.free_weights & (total > _TINY), scaled, self.weights),
-            self.free_theta,
-            self.free_weights,
-            self.ordered,
-        )
+    for run in constraints.ordered:  # no theta may pass a held one
+        loose, theta = free[..., run, 0], new[:, run, 0]
+        ceiling = np.minimum.accumulate(np.where(loose, np.inf, theta), axis=1)
+        floor = np.maximum.accumulate(np.where(loose, -np.inf, theta)[:, ::-1], axis=1)[:, ::-1]
+        new[:, run, 0] = np.minimum(np.maximum(theta, floor), ceiling)
+    return new
 
 
-def m_step(points: Points, totals: Floats) -> Points:
-    """Return the best parameters for the expected heads, tails and units (point, coin, 3)."""
-    heads, tosses = totals[..., 0], totals[..., 0] + totals[..., 1]
+def m_step(
+    space: Space, points: Floats, sums: Sums, constraints: Constraints = UNCONSTRAINED
+) -> Floats:
+    """Scale each theta's odds and each weight by the ratio of what pulls it up and down.
+
+    For plain coins this is counting: theta becomes expected heads over expected tosses, and a
+    weight its share of the units. Otherwise it has the same fixed point, and it leaves slopes and
+    spreads to Newton's step.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        target = np.clip(points, -_SATURATED, _SATURATED) + np.log(sums.up / sums.down)
     # A coin with no share of the tosses has no estimate, so it keeps its theta.
-    theta = np.divide(heads, tosses, out=points.theta.copy(), where=tosses > _TINY)
-    for run in points.ordered:
-        theta[:, run] = _falling_fit(theta[:, run], tosses[:, run])
-    return points.moved(keep_order(points, theta), totals[..., 2])
+    target = np.where(np.isnan(target) | ~space.counted, points, target)
+    np.clip(target, LOG_ZERO, -LOG_ZERO, out=target)
+    for run in constraints.ordered:
+        theta = np.clip(points[:, run, 0], -_SATURATED, _SATURATED)
+        tosses = sums.up[:, run, 0] / expit(-theta) + sums.down[:, run, 0] / expit(theta)
+        target[:, run, 0] = _falling_fit(target[:, run, 0], tosses)
+    return moved(space, points, target, constraints)
 
 
-def em_step(objective: Objective, points: Points) -> Points:
-    return m_step(points, objective.expect(points.theta, points.weights).totals)
+def em_step(
+    objective: Objective, points: Floats, constraints: Constraints = UNCONSTRAINED
+) -> Floats:
+    return m_step(objective.space, points, objective.expect(points), constraints)
 
 
-def keep_order(points: Points, theta: Floats) -> Floats:
-    """Stop new thetas from passing a held theta in their run."""
-    for run in points.ordered:
-        theta = theta.copy()
-        free, held = points.free_theta[:, run], points.theta[:, run]
-        ceiling = np.minimum.accumulate(np.where(free, 1, held), axis=1)
-        floor = np.maximum.accumulate(np.where(free, 0, held)[:, ::-1], axis=1)[:, ::-1]
-        theta[:, run] = np.minimum(np.maximum(theta[:, run], floor), ceiling)
-    return theta
-
-
-def _falling_fit(rates: Floats, tosses: Floats) -> Floats:
+def _falling_fit(log_odds: Floats, tosses: Floats) -> Floats:
     """Pool neighbours until no row rises: weighted isotonic regression, row by row."""
-    rates, tosses = rates.copy(), np.maximum(tosses, 1e-30)
+    if not (log_odds[:, 1:] > log_odds[:, :-1]).any():
+        return log_odds
+    rates, tosses = expit(log_odds), np.maximum(tosses, 1e-30)
     pool = np.broadcast_to(np.arange(rates.shape[1]), rates.shape).copy()
-    heads = rates * tosses
+    heads, pooled = rates * tosses, np.zeros(rates.shape, dtype=bool)
     while (rising := rates[:, 1:] > rates[:, :-1]).any():
         pool[:, 1:] = np.cumsum((pool[:, 1:] != pool[:, :-1]) & ~rising, axis=1)
         together = pool[:, :, None] == pool[:, None, :]
         rates = (together * heads[:, None]).sum(axis=2) / (together * tosses[:, None]).sum(axis=2)
-    return rates
+        pooled = together.sum(axis=2) > 1
+    return np.where(pooled, LogOdds().link(rates), log_odds)
 
 
-@dataclass(frozen=True, eq=False)
-class Slope:
-    """The objective near each point, in the coordinates (logit theta, log weight).
+class Quadratic(NamedTuple):
+    """The objective near each point, along the axes of its curvature.
 
-    Gradient and information are divided by `scale`, about the information that known labels would
-    give. In these units EM's step is close to the gradient, and curvature is at most about 1.
+    It is in units of about the information that known labels would give. There EM's step is close
+    to the gradient, and the curvature is at most about 1.
     """
 
     value: Floats  # (point,)
-    gradient: Floats  # (point, 2 coin)
-    information: Floats  # (point, 2 coin, 2 coin)
-    scale: Floats  # (point, 2 coin)
+    gradient: Floats  # (point, axis)
+    curvature: Floats  # (point, axis); its size only, so that a saddle repels
+    axes: Floats  # (point, entry, axis): how the point moves along each
 
-    def __getitem__(self, which: np.ndarray) -> "Slope":
-        return Slope(*(part[which] for part in vars(self).values()))
+    @classmethod
+    def at(
+        cls, objective: Objective, points: Floats, constraints: Constraints = UNCONSTRAINED
+    ) -> "Quadratic":
+        slope = objective.slope(points)
+        gradient, information, known = slope.gradient, slope.information, np.abs(slope.known)
+        if (mixing := _mixing(objective.space, points, constraints)) is not None:
+            gradient = (gradient[:, None] @ mixing)[:, 0]
+            information = mixing.swapaxes(-1, -2) @ information @ mixing
+            _bend_held_weights(objective.space, points, constraints, slope, information)
+        unit = 1 / np.sqrt(known + np.abs(gradient) + 1e-14)[..., None]
+        curvature, axes = np.linalg.eigh(information * unit * unit.swapaxes(1, 2))
+        axes *= unit
+        along = (gradient[:, None] @ axes)[:, 0]
+        axes = axes if mixing is None else mixing @ axes
+        return cls(slope.value, along, np.abs(curvature) + _FLAT, axes)
 
-    def newton(self, damping: Floats) -> tuple[Floats, Floats]:
-        """Return a damped step, and the gain left before the nearby optimum is reached."""
-        curvature, axes = np.linalg.eigh(self.information)
-        # Absolute curvature makes a saddle repel, where plain Newton would go to it.
-        curvature = np.abs(curvature) + _FLAT
-        along = (self.gradient[:, None, :] @ axes)[:, 0]
-        step = (axes @ (along / (curvature + damping[:, None]))[..., None])[..., 0] / self.scale
-        step = np.minimum(np.maximum(step, -_LONGEST_STEP), _LONGEST_STEP)
-        return step, (along * along / curvature).sum(axis=1) / 2
+    @property
+    def gain_left(self) -> Floats:
+        """How much higher the nearby optimum is."""
+        return np.asarray((self.gradient**2 / self.curvature).sum(axis=1) / 2)
 
+    def take(self, which: np.ndarray) -> "Quadratic":
+        return Quadratic(*(part[which] for part in self))
 
-def slope_at(objective: Objective, points: Points) -> Slope:
-    """Return the gradient and, by Louis's identity, the observed information."""
-    n_points, n_coins = points.theta.shape
-    theta, free = points.theta, points.free_weights
-    expectation = objective.expect(theta, points.weights, spread=True)
-    assert expectation.missing_information is not None
-    heads, tails, units = expectation.totals.transpose(2, 0, 1)
-    share = points.weights * free
-    share /= np.maximum(share.sum(axis=1, keepdims=True), _TINY)
-    expected_units = (units * free).sum(axis=1, keepdims=True) * share
-
-    # How logit theta and log weight answer to a move of each free coordinate.
-    identity = np.eye(n_coins)
-    answer = np.zeros((n_points, 2 * n_coins, 2 * n_coins))
-    answer[:, :n_coins, :n_coins] = _moving_together(points, identity)
-    answer[:, n_coins:, n_coins:] = free[:, :, None] * (identity - share[:, None, :])
-    coin = np.arange(n_coins)
-    known = (heads + tails) * theta * (1 - theta)
-    information = -expectation.missing_information
-    information[:, coin, coin] += known
-    information = answer.transpose(0, 2, 1) @ information @ answer
-    information[:, n_coins:, n_coins:] += expected_units[:, :, None] * (identity - share[:, None])
-    score = np.concatenate([heads * (1 - theta) - tails * theta, units], axis=1)
-    gradient = (score[:, None, :] @ answer)[:, 0]
-    scale = np.sqrt(np.concatenate([known, expected_units], axis=1) + np.abs(gradient) + 1e-14)
-    information /= scale[:, :, None] * scale[:, None, :]
-    return Slope(expectation.value, gradient / scale, information, scale)
+    def step(self, damping: Floats) -> Floats:
+        lengths = self.gradient / (self.curvature + damping[:, None])
+        step = (self.axes @ lengths[..., None])[..., 0]
+        return np.minimum(np.maximum(step, -_LONGEST_STEP), _LONGEST_STEP)
 
 
-def _moving_together(points: Points, identity: Floats) -> Floats:
-    """Return how each theta answers to the others: pooled coins move as one, or not at all."""
-    if not points.ordered:
-        return identity * points.free_theta[:, :, None]
-    same_run = identity.astype(bool)
-    for run in points.ordered:
-        same_run[run[:, None], run] = True
-    pooled = same_run & (points.theta[:, :, None] == points.theta[:, None, :])
-    movable = ~(pooled & ~points.free_theta[:, None, :]).any(axis=2, keepdims=True)
-    return np.asarray(pooled * movable / pooled.sum(axis=2, keepdims=True))
+def _mixing(space: Space, points: Floats, constraints: Constraints) -> Floats | None:
+    """Return how each value answers to a push on each other one; None if only to its own.
+
+    Shared values and pooled thetas move as one, and not at all if one of them is held.
+    """
+    if constraints.held is None:
+        return space.mixing
+    tie = np.broadcast_to(space.tie, points.shape).copy()
+    for run in constraints.ordered:
+        theta = points[:, run, 0]
+        tie[:, run, 0] = space.tie[run, 0][(theta[:, :, None] == theta[:, None]).argmax(axis=2)]
+    tie = tie.reshape(len(points), -1)
+    together = (tie[:, :, None] == tie[:, None]) & (tie != NOT_FREE)[:, None]
+    together &= ~(together & constraints.held.reshape(len(points), 1, -1)).any(axis=2)[..., None]
+    mixing = together / np.maximum(together.sum(axis=2, keepdims=True), 1)
+    loose, share = _loose_weights(space, points, constraints)
+    _among_weights(space, mixing)[...] -= loose[..., None] * share[:, None]
+    return np.asarray(mixing)
 
 
-def shifted(points: Points, step: Floats) -> Points:
-    """Move by a step in (logit theta, log weight). Values of exactly 0 or 1 stay."""
-    n_coins = points.theta.shape[1]
-    factor = np.exp(step)
-    raised = points.theta * factor[:, :n_coins]
-    theta = raised / (1 - points.theta + raised)
-    return points.moved(keep_order(points, theta), points.weights * factor[:, n_coins:])
+def _bend_held_weights(
+    space: Space, points: Floats, constraints: Constraints, slope: Slope, information: Floats
+) -> None:
+    """Add the curvature that comes of free weights having to share what a held one leaves."""
+    if constraints.held is not None:
+        loose, share = _loose_weights(space, points, constraints)
+        pull = (slope.gradient.reshape(points.shape)[..., space.weight_column] * loose).sum(axis=1)
+        variance = share[..., None] * (np.eye(share.shape[1]) - share[:, None])
+        _among_weights(space, information)[...] += pull[:, None, None] * variance
+
+
+def _loose_weights(space: Space, points: Floats, constraints: Constraints) -> tuple[Bools, Floats]:
+    loose = constraints.free(space)[..., space.weight_column]
+    logs = np.where(loose, points[..., space.weight_column], LOG_ZERO)
+    return loose, np.exp(logs - log_total(logs)) * loose
+
+
+def _among_weights(space: Space, matrices: Floats) -> Floats:
+    weights = slice(space.weight_column, None, space.shape[1])
+    return matrices[:, weights, weights]

@@ -2,46 +2,75 @@
 
 import numpy as np
 
+from em_baseline.arrays import Floats
 from em_baseline.checks import MAX_STEPS, InputError, listing
-from em_baseline.model.likelihood import IMPOSSIBLE, Objective
-from em_baseline.model.mixture import Coins, PerCoin, theta_by_coin
+from em_baseline.model.coins import theta_table
+from em_baseline.model.mixture import PerCoin
+from em_baseline.model.objective import Objective
+from em_baseline.model.space import Space
+from em_baseline.model.transforms import IMPOSSIBLE, LogOdds
 from em_baseline.search.best_fit import FULL_PRECISION, Path
-from em_baseline.search.steps import Points, m_step, slope_at
+from em_baseline.search.climb import climb
+from em_baseline.search.steps import Quadratic, m_step
 
-_MOST_CELLS = 3 * 10**9  # patterns times coins times steps, when no number of steps is asked for
+_MOST_WORK = 3e10  # in the units of `Objective.cost`, when no number of steps is asked for
 
 
-def starting_point(coins: Coins, start: PerCoin[float]) -> Points:
-    theta = theta_by_coin("start", start, coins.names)
+def starting_theta(space: Space, start: PerCoin[float]) -> Floats:
+    """Return the start as (coin, item), with what is fixed filled in."""
+    coins = space.coins
+    theta = theta_table("start", start, coins.names, space.theta_columns.stop)
     for name, given, fixed in zip(coins.names, theta, coins.fixed_theta, strict=True):
-        if np.isnan(given) and np.isnan(fixed):
+        if np.isnan(given[0]) and np.isnan(fixed):
             raise InputError(
                 f"start has no theta for {name}; the coins are {listing(coins.names)}."
             )
-        if abs(given - fixed) > 0:
+        if (differing := given[abs(given - fixed) > 0]).size:
             raise InputError(
-                f"start gives {name} a theta of {given:g}, but it is fixed at {fixed:g}."
+                f"start gives {name} a theta of {differing[0]:g}, but it is fixed at {fixed:g}."
             )
-    return Points.of(coins, theta, np.full(len(coins), 1 / len(coins)))
+    return np.where(coins.free_theta[:, None], theta, coins.fixed_theta[:, None])
 
 
-def plain_em(objective: Objective, coins: Coins, point: Points, steps: int | None) -> Path:
+def starting_point(objective: Objective, theta: Floats) -> Floats:
+    """Weights start equal, slopes at 0, and a spread where it doubles a typical cell's variance."""
+    space = objective.space
+    point = np.zeros(space.shape)
+    point[:, space.theta_columns] = LogOdds().link(theta)
+    if space.spread_column is not None:
+        point[:, space.spread_column] = -np.log(objective.typical_tosses)
+    return space.conformed(point)
+
+
+def textbook_em(objective: Objective, theta: Floats, steps: int | None) -> Path:
     """Take EM steps until the optimum is near, or `steps` have been taken."""
-    if steps is None:
-        steps = min(MAX_STEPS, _MOST_CELLS // (1 + objective.counts.size * len(coins)))
-    rows: list[np.ndarray] = []
+    space, point = objective.space, starting_point(objective, theta)[None]
+    if objective.value(point)[0] < IMPOSSIBLE:
+        raise InputError("Some rounds are impossible at this start; move it off 0 and 1.")
+    if objective.problem.conjugate:
+        most = min(MAX_STEPS, int(_MOST_WORK / objective.cost[0]))
+        points, converged = _plain_steps(objective, point, most if steps is None else steps)
+    else:  # counting cannot move a slope or a spread, so each M-step has a Newton step in it
+        ascent = climb(objective, point, FULL_PRECISION, max_steps=2000 if steps is None else steps)
+        points, converged = ascent.path(0), bool(ascent.converged[0])
+    # Coins that their priors tell apart keep the names under which they were started.
+    path = Path.named(objective, points, converged, space.coins.exchangeable)
+    first = path.theta[0].reshape(theta.shape)  # as it was typed, free of rounding
+    first[...] = theta[np.abs(first[:, None] - theta).sum(axis=2).argmin(axis=1)]
+    return path
+
+
+def _plain_steps(objective: Objective, point: Floats, steps: int) -> tuple[Floats, bool]:
+    points, value = [], -np.inf
+    tolerance = FULL_PRECISION + objective.rounding
     while True:
-        expectation = objective.expect(point.theta, point.weights)
-        value = float(expectation.value[0])
-        if value < IMPOSSIBLE:
-            raise InputError("Some rounds are impossible at this start; move it off 0 and 1.")
-        gain = value - rows[-1][-1] if rows else np.inf
-        rows.append(np.concatenate([point.theta[0], point.weights[0], [value]]))
+        points.append(point[0])
+        expected = objective.expect(point)  # the E-step
+        gain, value = expected.value[0] - value, expected.value[0]
         # On a flat ridge a small step is no sign of arrival, so ask how much is left to gain.
-        tolerance = FULL_PRECISION + objective.rounding
-        converged = gain < tolerance and bool(
-            slope_at(objective, point).newton(np.zeros(1))[1][0] < 1e3 * tolerance
+        converged = (
+            gain < tolerance and Quadratic.at(objective, point).gain_left[0] < 1e3 * tolerance
         )
-        if converged or len(rows) > steps:
-            return Path.named(np.array(rows), converged, coins)
-        point = m_step(point, expectation.totals)
+        if converged or len(points) > steps:
+            return np.array(points), bool(converged)
+        point = m_step(objective.space, point, expected)

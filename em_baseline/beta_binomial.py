@@ -1,0 +1,45 @@
+"""The beta-binomial: one coin with a spread, under the names that it usually goes by."""
+
+import math
+from dataclasses import dataclass
+
+from em_baseline.checks import InputError
+from em_baseline.data.rounds import Rounds
+from em_baseline.fitting import Fit, fit
+from em_baseline.model.mixture import Mixture
+
+ONE_COIN_WITH_SPREAD = Mixture(coins=1, prior=(1, 1), spread="shared")
+
+
+@dataclass(frozen=True)
+class BetaBinomialFit:
+    """The mean of the units' thetas, and the correlation of two tosses in one unit."""
+
+    mean: float
+    correlation: float
+    log_likelihood: float
+
+    @classmethod
+    def of(cls, found: Fit) -> "BetaBinomialFit":
+        return cls(found.theta.item(), found.parameters["spread"].item(), found.log_likelihood)
+
+    @property
+    def alpha(self) -> float:
+        return self.mean * (1 / self.correlation - 1) if self.correlation else math.inf
+
+    @property
+    def beta(self) -> float:
+        return (1 - self.mean) * (1 / self.correlation - 1) if self.correlation else math.inf
+
+
+def fit_beta_binomial(rounds: Rounds) -> BetaBinomialFit:
+    """Estimate the beta-binomial by maximum likelihood."""
+    check_bare(rounds)
+    return BetaBinomialFit.of(fit(rounds, ONE_COIN_WITH_SPREAD))
+
+
+def check_bare(rounds: Rounds) -> None:
+    if rounds.label_names:
+        raise InputError("The beta-binomial has no coins, so it cannot explain known labels.")
+    if rounds.items or rounds.covariates:
+        raise InputError("With items or covariates, use Mixture(coins=1, spread='shared').")

@@ -1,0 +1,235 @@
+"""Profile-likelihood intervals.
+
+An interval runs from the lowest to the highest value that a parameter takes among all points whose
+log likelihood is within half the chi-square quantile of the estimate's, the coins keeping their
+order. Each end is found by following the profile outwards, and is then challenged from other
+starts, since another arrangement of the coins may reach further.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from em_baseline.arrays import Bools, Floats, Ints
+from em_baseline.model.naming import falling_runs, theta_order
+from em_baseline.model.objective import Objective
+from em_baseline.model.space import Entry, permute
+from em_baseline.search.climb import climb
+from em_baseline.search.coarse import coarsen
+from em_baseline.search.optima import swappable
+from em_baseline.search.starts import inside, neighbours, scattered_starts
+from em_baseline.search.steps import Constraints, em_step, moved
+from em_baseline.uncertainty.curvature import variances
+from em_baseline.uncertainty.quantities import Quantities
+
+_TOLERANCE = 1e-5
+_CLOSE_ENOUGH = 5e-4  # in standard errors
+_FAR = 40.0  # on the link scale: as good as a chance of 0 or 1, or an infinite slope
+_MOST_CHALLENGES = 8
+_MOST_RIVALS = 48
+_CHALLENGE_COST = 1e7  # of one Newton step for all rivals, in the units of `Objective.cost`
+
+
+class Profile:
+    """Both ends of some parameters, worked on together.
+
+    Each end keeps a witness: the point furthest out that is known to be likely enough. An end's
+    position counts outwards; for a chance it is the angle on which a binomial's standard error is
+    the same everywhere.
+    """
+
+    def __init__(
+        self, objective: Objective, points: Floats, entries: Sequence[Entry], reach: float
+    ) -> None:
+        """`points` are the estimate, and then any other optima."""
+        space = objective.space
+        self.objective, self.reach = objective, reach
+        self.quantities = Quantities.of(space, entries)[np.arange(len(entries)).repeat(2)]
+        self.outward = np.tile([-1.0, 1.0], len(entries))
+        self.runs = falling_runs(space, points[0])
+        self.optima = permute(points, theta_order(space, points, self.runs))
+        heights = objective.value(self.optima)
+        self.top = heights[0]
+        likely = np.flatnonzero(self._excess(heights) <= 0)
+        ends = np.arange(self.outward.size)
+        positions = np.array([self._position(ends, self.optima[each]) for each in likely])
+        furthest = likely[positions.argmax(axis=0)]
+        self.witness, self.witness_excess = self.optima[furthest], self._excess(heights)[furthest]
+        self.position = positions.max(axis=0)
+        boundary = self._position_of(ends, self.outward * _FAR)
+        self.boundary = np.maximum(boundary, self.position)
+        self.close_enough = _CLOSE_ENOUGH + 100 * objective.rounding
+
+    def ends(self) -> Floats:
+        """Return the lower and upper end (parameter, 2) as users see them."""
+        pending = self._unsettled(np.arange(self.outward.size))
+        first_distance = self._first_distance()
+        coarse = coarsen(self.objective)
+        rivals = self._rivals(coarse.objective) if coarse.faithful else self.optima[:0]
+        for _ in range(_MOST_CHALLENGES):
+            if pending.size:
+                self._follow(pending, first_distance[pending])
+            if not (pending := self._unsettled(pending)).size:
+                break
+            won = self._challenge(pending, rivals, coarse.objective, coarse.error)
+            pending = self._unsettled(pending[won])
+        values = self._value(np.arange(self.outward.size), self.position)
+        values = np.where(self.position < self.boundary, values, self.outward * np.inf)
+        return self.quantities.for_users(values).reshape(-1, 2)
+
+    def _unsettled(self, ends: Ints) -> Ints:
+        return np.asarray(ends[self.position[ends] < self.boundary[ends]])
+
+    def _position(self, ends: Ints, points: Floats) -> Floats:
+        return self._position_of(ends, self.quantities[ends].at(points))
+
+    def _position_of(self, ends: Ints, values: Floats) -> Floats:
+        angle = np.arctan(np.exp(np.clip(values, -_FAR, _FAR) / 2))
+        return np.asarray(
+            np.where(self.quantities.is_chance[ends], angle, values) * self.outward[ends]
+        )
+
+    def _value(self, ends: Ints, positions: Floats) -> Floats:
+        values, chance = positions * self.outward[ends], self.quantities.is_chance[ends]
+        values[chance] = 2 * np.log(np.tan(values[chance]))
+        return np.asarray(values)
+
+    def _excess(self, heights: Floats) -> Floats:
+        """Return the fall beyond what is allowed, in standard errors, where it is near linear."""
+        return np.asarray(np.sqrt(2 * np.clip(self.top - heights, 0, 200)) - self.reach)
+
+    def _first_distance(self) -> Floats:
+        """Guess the distance to each end from the curvature, which is no guide on a boundary."""
+        point, chance = self.optima[0], self.quantities.is_chance
+        sd, log_odds = (
+            np.sqrt(variances(self.objective, point, self.quantities)),
+            self.quantities.at(point),
+        )
+        sd = np.where(chance, sd * np.sqrt(expit(log_odds) * expit(-log_odds)) / 2, sd)
+        least = 1 / (2 * np.sqrt(1 + self.objective.totals[:2].sum()))
+        return np.asarray(self.reach * np.clip(sd, least, np.where(chance, 0.1, 1.0)))
+
+    def _follow(self, ends: Ints, first_distance: Floats) -> None:
+        """Step outwards from each witness until the profile is too low, then find where it was."""
+        from scipy.optimize.elementwise import find_root  # slow to import
+
+        origin, origin_excess = self.position[ends], self.witness_excess[ends]
+        outer, outer_excess = (
+            np.minimum(origin + first_distance, self.boundary[ends]),
+            np.zeros(ends.size),
+        )
+        active = np.arange(ends.size)
+        while active.size:
+            outer_excess[active] = self._try(ends[active], outer[active])
+            active = active[outer_excess[active] < -self.close_enough]
+            active = active[outer[active] < self.boundary[ends[active]]]
+            # As far as the fall so far would need if it were straight, and a little more.
+            fallen = np.maximum(outer_excess[active] - origin_excess[active], 1e-9)
+            growth = np.clip(1.01 * -origin_excess[active] / fallen, 1.02, 8)
+            further = origin[active] + (outer[active] - origin[active]) * growth
+            outer[active] = np.minimum(further, self.boundary[ends[active]])
+        inner, inner_excess = self.position[ends], self.witness_excess[ends]
+        self.position[ends] = outer
+
+        def excess(positions: Floats, which: Ints) -> Floats:
+            for known, value in ((inner, inner_excess), (outer, outer_excess)):
+                if np.array_equal(positions, known[which]):
+                    return value[which]
+            return self._try(ends[which], positions)
+
+        if (passed := np.flatnonzero(outer_excess > self.close_enough)).size:
+            tolerances = {"fatol": self.close_enough, "xatol": 1e-13, "xrtol": 1e-7}
+            bracket = inner[passed], outer[passed]
+            root = find_root(excess, bracket, args=(passed,), tolerances=tolerances, maxiter=40)
+            self.position[ends[passed]] = root.x
+
+    def _try(self, ends: Ints, positions: Floats) -> Floats:
+        """Climb from each witness with its parameter held here; what is likely is a new witness."""
+        points, heights = self._climb(self.objective, self.witness[ends], ends, positions)
+        excess = self._excess(heights)
+        likely = excess <= 0
+        self._accept(ends[likely], points[likely], positions[likely], excess[likely])
+        return excess
+
+    def _accept(self, ends: Ints, points: Floats, positions: Floats, excess: Floats) -> None:
+        self.witness[ends], self.position[ends], self.witness_excess[ends] = (
+            points,
+            positions,
+            excess,
+        )
+
+    def _challenge(self, ends: Ints, rivals: Floats, coarse: Objective, error: float) -> Bools:
+        """Try rival starts at each end and at its boundary; say which ends moved."""
+        both, positions = (
+            np.tile(ends, 2),
+            np.concatenate([self.position[ends], self.boundary[ends]]),
+        )
+        trial = np.arange(both.size).repeat(len(rivals))
+        starts = np.tile(rivals, (both.size, 1, 1))
+        affordable = max(2, int(_CHALLENGE_COST / (both.size * coarse.cost[1])))
+        if len(rivals) > affordable:
+            starts, heights = self._climb(coarse, starts, both[trial], positions[trial], 0)
+            kept = _best_of_each(trial, heights, affordable, 0)
+            trial, starts = trial[kept], starts[kept]
+        if coarse is not self.objective and trial.size:
+            starts, heights = self._climb(coarse, starts, both[trial], positions[trial])
+            kept = _best_of_each(trial, heights, 3, 0.01)
+            kept = kept[heights[kept] > coarse.value(self.optima[:1])[0] - self.reach**2 - error]
+            trial, starts = trial[kept], starts[kept]
+        if not trial.size:
+            return np.zeros(ends.size, dtype=bool)
+        points, heights = self._climb(self.objective, starts, both[trial], positions[trial])
+        excess = self._excess(heights)
+        wins = np.flatnonzero(excess <= -10 * self.close_enough * (trial < ends.size))
+        # Later wins replace earlier ones: a boundary beats the rest, then the likelier point.
+        for win in wins[np.lexsort((-excess[wins], trial[wins]))]:
+            self._accept(both[trial[win]], points[win], positions[trial[win]], excess[win])
+        return np.isin(np.arange(ends.size), trial[wins] % ends.size)
+
+    def _rivals(self, coarse: Objective) -> Floats:
+        """Where coins are named by matching, a rival would merely rename them."""
+        space, rng = coarse.space, np.random.default_rng(0)
+        if not space.sorted_by_theta:
+            return self.optima[self._excess(self.objective.value(self.optima)) <= self.reach][1:]
+        rivals = np.concatenate(
+            [
+                self.optima[1:],
+                neighbours(coarse, self.optima[0], swappable(coarse), rng),
+                scattered_starts(coarse, 2 * len(space.coins), rng),
+            ]
+        )
+        if len(rivals) > _MOST_RIVALS:
+            rivals = rivals[np.argsort(-coarse.value(em_step(coarse, rivals)))[:_MOST_RIVALS]]
+        return permute(rivals, theta_order(space, rivals, self.runs))
+
+    def _climb(
+        self, objective: Objective, near: Floats, ends: Ints, positions: Floats, steps: int = 60
+    ) -> tuple[Floats, Floats]:
+        starts, held = self.quantities[ends].held_at(
+            inside(objective, near), self._value(ends, positions)
+        )
+        constraints = Constraints(held, self.runs)
+        starts = em_step(
+            objective, moved(objective.space, starts, starts, constraints), constraints
+        )
+        if not steps:
+            return starts, objective.value(starts)
+        ascent = climb(
+            objective,
+            starts,
+            _TOLERANCE,
+            constraints,
+            max_steps=steps,
+            give_up_below=self.top - 4 * self.reach**2 if objective is self.objective else -np.inf,
+        )
+        return ascent.points, ascent.value
+
+
+def _best_of_each(trial: Ints, heights: Floats, most: int, apart: float) -> Ints:
+    """Return the indexes of each trial's highest few that differ by more than `apart`."""
+    order = np.lexsort((-heights, trial))
+    new = (np.abs(np.diff(heights[order])) > apart) | (np.diff(trial[order]) > 0)
+    order = order[np.append(True, new)]
+    place = np.arange(order.size) - np.searchsorted(trial[order], trial[order])
+    return np.asarray(order[place < most])
