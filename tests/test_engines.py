@@ -5,12 +5,12 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import bayes_coins as bc
-from bayes_coins.engines import gibbs, kernel
-from bayes_coins.engines.base import Draws, Request, Target, from_free
+from bayes_coins.engines import chains, exact, gibbs
+from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.engines.exact import enumerate_posterior
-from bayes_coins.engines.proposal import at_modes
+from bayes_coins.kernel import chain
 from bayes_coins.posterior.diagnostics import diagnose
-from em_baseline.model.mixture import prepare
+from em_baseline.model.problem import prepare
 from tests import truth
 from tests.conftest import HEADS, SEEDS
 
@@ -42,23 +42,23 @@ HARD = {
 
 
 def assert_matches_exact(tree, rounds, mixture):
-    exact = bc.sample(rounds, mixture, engine="exact", draws=50_000, seed=0)["posterior"]
+    right = bc.sample(rounds, mixture, engine="exact", draws=50_000, seed=0)["posterior"]
     for name in ("theta", "weights"):
-        for coin in exact["coin"].values:
-            judge, draws = (p[name].sel(coin=coin).values for p in (exact, tree["posterior"]))
+        for index in np.ndindex(right[name].shape[2:]):
+            judge, draws = (p[name].values[:, :, *index] for p in (right, tree["posterior"]))
             truth.assert_near(draws, judge.mean(), judge.std(), slack=0.15 * judge.std() + 1e-12)
 
 
 @pytest.mark.parametrize(
     ("mixture", "same"),
     [
-        (bc.Mixture(3), {}),
+        (bc.Mixture(3, labelled="random"), {}),
         (
-            bc.Mixture(weights=[0.2, 0.3, 0.5], fixed={"C": 0.4}),
+            bc.Mixture(weights=[0.2, 0.3, 0.5], fixed={"C": 0.4}, labelled="random"),
             {"weights": [0.2, 0.3, 0.5], "fixed": {2: 0.4}},
         ),
         (
-            bc.Mixture(prior=[(0.5, 2), (3, 1), (1, 1)], weight_prior=0.4),
+            bc.Mixture(prior=[(0.5, 2), (3, 1), (1, 1)], weight_prior=0.4, labelled="random"),
             {"prior": [(0.5, 2), (3, 1), (1, 1)], "concentration": 0.4},
         ),
     ],
@@ -97,45 +97,60 @@ def test_hard_cases_by_default(case, seed):
     assert_matches_exact(bc.sample(*HARD[case], seed=seed), *HARD[case])
 
 
-@pytest.mark.parametrize("move", ["JUMP", "WALK", "GIBBS", "SWAP", "REGROUP"])
-@pytest.mark.parametrize("labels", [None, ["A", None, None, None]])
-def test_each_move_alone_keeps_the_posterior(move, labels):
+@pytest.mark.parametrize(
+    "move", ["JUMP", "WALK", "HAMILTONIAN", "GIBBS", "SWAP", "REDRAW", "REGROUP"]
+)
+@pytest.mark.parametrize("kind", ["plain", "labelled", "items"])
+def test_each_move_alone_keeps_the_posterior(move, kind):
     """Start many chains at exact draws: after moving, they must still be exact draws."""
-    from bayes_coins.engines.base import to_free
-
     rounds = bc.Rounds(
-        [2, 3, 8, 5], 10, labels=labels, counts=[1, 30 if move == "GIBBS" else 2, 1, 1]
+        [[2, 1], [3, 9], [8, 7], [5, np.nan]] if kind == "items" else [2, 3, 8, 5],
+        10,
+        labels=["A", None, None, None] if kind == "labelled" else None,
+        counts=[1, 30 if move == "GIBBS" else 2, 1, 1],
     )
-    mixture, n_chains = bc.Mixture(3, prior=(2, 1), weight_prior=0.8), 6000
-    target = Target(prepare(rounds, mixture))
-    exact = bc.sample(rounds, mixture, engine="exact", draws=n_chains, chains=1, seed=1)[
-        "posterior"
-    ]
-    before = to_free(exact["theta"].values[0], exact["weights"].values[0], target.coins)
-    after, rng = np.empty((n_chains, 1, 5)), np.random.default_rng(2)
-    fixed = (
-        gibbs.density_of(target),
-        at_modes(target.modes, 3),
-        np.array([getattr(kernel, move)]),
-        30,
+    target = Target(prepare(rounds, bc.Mixture(3, prior=(2, 1), weight_prior=0.8)))
+    space, n_chains = target.space, 6000
+    before = target.modes.in_order(exact.draw(target, Request(n_chains, 1, 1)).points[0])
+    runner = chains.Chains(target, Request(1, 1, 2))
+    runner.positions, runner.rngs, runner.rooms = (
+        space.pack(before),
+        runner.rngs * n_chains,
+        runner.rooms[:1],
     )
-    for start, end in zip(before, after, strict=True):
-        kernel.run_chain(rng, *fixed, start, end)
-    if move != "SWAP" or labels:
-        assert (np.abs(after[:, 0] - before).max(axis=1) > 1e-6).mean() > 0.1  # they did move
-    old, new = (np.hstack(from_free(free, target.coins)) for free in (before, after[:, 0]))
+    recipe = chain.Recipe(np.array([getattr(chain, move)]), 30, runner.proposal.root[0], 0.4, 4)
+    after = space.unpack(runner.run(recipe, 1, "")[0][:, 0])
+    if move != "SWAP" or kind == "labelled":
+        assert (np.abs(after - before).max(axis=(1, 2)) > 1e-6).mean() > 0.1  # they did move
+    old, new = (
+        np.column_stack([e.of(space.constrain(p)) for e in space.entries]) for p in (before, after)
+    )
     for change in (new - old, new**2 - old**2):
         assert (
             np.abs(change.mean(axis=0)) <= 4 * change.std(axis=0) / np.sqrt(n_chains) + 1e-12
         ).all()
 
 
+@pytest.mark.parametrize(
+    ("trials", "chance"), [(30, 0.5), (200, 0.7), (5000, 0.3), (10**12, 1e-11)]
+)
+def test_numbas_binomial_is_accurate(trials, chance):
+    import numba
+    from scipy.stats import binom, chisquare
+
+    fill = numba.njit(lambda rng: [rng.binomial(trials, chance) for _ in range(10**6)])
+    edges = np.unique(binom.ppf(np.arange(1, 40) / 40, trials, chance))
+    seen = np.bincount(np.searchsorted(edges, fill(np.random.default_rng(0))))
+    expected = np.diff(binom.cdf(edges, trials, chance), prepend=0, append=1) * 10**6
+    assert chisquare(seen, expected).pvalue > 0.001
+
+
 def test_gibbs_draws_do_not_depend_on_the_threads(monkeypatch):
     target = Target(prepare(WEAK_LABEL, bc.Mixture(3)))
     found = []
     for cores in (1, 3):
-        monkeypatch.setattr(gibbs, "usable_cores", lambda cores=cores: cores)
-        found.append(gibbs.draw(target, Request(1000, 4, 5)).theta)
+        monkeypatch.setattr(chains, "usable_cores", lambda cores=cores: cores)
+        found.append(gibbs.draw(target, Request(1000, 4, 5)).points)
     assert np.array_equal(*found)
 
 
@@ -208,7 +223,7 @@ def test_auto_goes_on_with_gibbs_when_nuts_keeps_failing(two_coins, monkeypatch)
 
     def diverging(target, request):
         good = gibbs.draw(target, request)
-        return Draws(good.theta, good.weights, np.ones(good.theta.shape[:2], dtype=int))
+        return Draws(good.points, np.ones(good.points.shape[:2], dtype=int))
 
     monkeypatch.setattr(nuts, "draw", diverging)
     attrs = bc.sample(two_coins, seed=1)["posterior"].attrs
@@ -227,13 +242,13 @@ def test_too_few_draws_give_no_verdict(two_coins, few):
 
 def test_diagnostics_see_chains_that_differ(two_coins):
     theta = np.random.default_rng(0).uniform(0.4, 0.5, (4, 1000, 2))
-    draws, coins = (
-        Draws(theta, np.full(theta.shape, 0.5)),
-        prepare(two_coins, bc.Mixture(weights="equal")).coins,
+    space, values = (
+        prepare(two_coins, bc.Mixture(weights="equal")).space,
+        {"theta": theta, "weights": 0 * theta + 0.5},
     )
-    assert diagnose(draws, coins).converged
+    assert diagnose(space, values, Draws(space.unconstrain(values))).converged
     theta[0] += 0.02
-    assert diagnose(draws, coins).converged is False
+    assert diagnose(space, values, Draws(space.unconstrain(values))).converged is False
 
 
 def test_nothing_free_is_a_constant_result(two_coins):

@@ -7,12 +7,6 @@ from pytest import approx  # noqa: PT013
 from scipy.stats import betabinom
 
 import bayes_coins as bc
-import em_baseline as em
-from bayes_coins.engines.base import Target, to_free
-from bayes_coins.engines.gibbs import density_of
-from bayes_coins.engines.kernel import log_densities
-from bayes_coins.model import build_pattern_model
-from em_baseline.model.mixture import prepare
 from tests import truth
 from tests.conftest import HEADS
 
@@ -20,43 +14,9 @@ QUIETLY = {"progressbar": False, "random_seed": 1}
 LABELS = ["B", None, "A", None, None]
 
 
-def observed_log_density(model, theta, weights):
-    values = {model["theta"]: np.array(theta), model["weights"]: np.array(weights)}
-    return pm.logp(model["heads"], model.rvs_to_values[model["heads"]]).eval(values)
-
-
-def test_the_three_log_densities_are_one():
-    rng = np.random.default_rng(0)
-    tosses = rng.integers(0, 3000, 700)
-    heads, labels = rng.binomial(tosses, rng.random(700)), ["A", "C", *[None] * 698]
-    rounds = bc.Rounds(
-        heads,
-        tosses,
-        labels=labels,
-        counts=rng.integers(1, 4, 700),
-        same_coin=[0, 1, 1, 0, *[None] * 696],
-    )
-    theta, weights = np.array([0.2, 0.97, 0.5]), np.array([0.1, 0.3, 0.6])
-    numpy_value = em.log_likelihood(rounds, theta, weights)
-    assert observed_log_density(
-        bc.build_model(rounds, bc.Mixture(3)), theta, weights
-    ).sum() == approx(numpy_value, rel=1e-11)
-
-    target = Target(prepare(rounds, bc.Mixture(3)))
-    model = build_pattern_model(target.problem)
-    on_patterns = model["heads"].eval({model["theta"]: theta, model["weights"]: weights})
-    assert on_patterns == approx(numpy_value, rel=1e-11)
-
-    compiled = log_densities(density_of(target), to_free(theta[None], weights[None], target.coins))[
-        0
-    ]
-    jacobian = np.log(theta * (1 - theta) * weights).sum()
-    assert compiled - jacobian + target.objective.constant == approx(numpy_value, rel=1e-11)
-
-
 def test_the_model_works_round_by_round_with_pymc_and_arviz():
     rounds = bc.Rounds(HEADS, 10, labels=LABELS, counts=[1, 2, 1, 1, 1])
-    with bc.build_model(rounds) as model:
+    with bc.build_model(rounds, bc.Mixture(labelled="random")) as model:
         prior = pm.sample_prior_predictive(2000, random_seed=1)
         tree = pm.sample(chains=4, **QUIETLY)
         pm.compute_log_likelihood(tree, progressbar=False)
@@ -84,10 +44,15 @@ def test_the_latent_model_agrees_with_the_summed_one(two_coins):
         truth.assert_near(posterior["label"][..., row] == 0, chance)
 
 
-def test_latent_labels_sum_out_to_the_same_density():
+@pytest.mark.parametrize(
+    "mixture",
+    [bc.Mixture(labelled="random"), bc.Mixture(labelled="chosen", spread="by-coin", min_heads=4)],
+)
+def test_latent_labels_sum_out_to_the_same_density(mixture):
     rounds = bc.Rounds(HEADS, 10, labels=LABELS)
-    latent, summed = (bc.build_model(rounds, labels=kind) for kind in ("latent", "summed"))
+    latent, summed = (bc.build_model(rounds, mixture, labels=kind) for kind in ("latent", "summed"))
     point = {"theta_logodds__": np.array([1.0, -0.3]), "weights_simplex__": np.array([0.2])}
+    point |= {"spread_logodds__": np.array([-2.0, -1])} if mixture.min_heads else {}
     density = latent.compile_logp()
     terms = [density(point | {"unknown_label": np.array(labels)}) for labels in np.ndindex(2, 2, 2)]
     assert np.logaddexp.reduce(terms) == approx(summed.compile_logp()(point))

@@ -11,72 +11,87 @@ import numpy as np
 from scipy.special import betaln, gammaln, logsumexp
 
 from bayes_coins import progress
-from bayes_coins.engines.base import Draws, Request, Target
+from bayes_coins.engines.base import Draws, Request, Target, lacks
+from bayes_coins.engines.counting import pattern_counts, prior_counts
 from em_baseline.arrays import Floats, Ints
-from em_baseline.checks import InputError
-from em_baseline.model.likelihood import Objective, log_terms
-from em_baseline.model.mixture import Coins, Problem
+from em_baseline.data.names import UNKNOWN
+from em_baseline.model.priors import draw_conjugate
+from em_baseline.model.problem import Problem
+from em_baseline.model.space import Space
+from em_baseline.model.transforms import log_sigmoid
 
-MAX_TABLE = 6_000_000  # rows times coins
-MAX_WORK = 400_000_000  # rows times coins times unlabelled units
+MAX_TABLE = 6_000_000  # rows times coins times items
+MAX_WORK = 400_000_000  # that, times the unlabelled units
 
 
 @dataclass(frozen=True, eq=False)
 class ExactPosterior:
-    counts: Floats  # (component, coin, 3): heads, tails and units, the prior's included
+    counts: Floats  # (component, coin, 2 item + 1): heads, tails and units, the prior's included
     probability: Floats  # (component,)
     log_evidence: float
 
 
+def refusal(problem: Problem) -> str | None:
+    """Refuse from a bound on the table's rows, before any of it is built."""
+    if not problem.conjugate:
+        return f"The exact engine takes only plain coins, without {lacks(problem)}"
+    patterns, n_coins = problem.patterns, len(problem.coins)
+    n_units = int(patterns.counts @ _hidden(problem))
+    most_rows = (
+        min(MAX_TABLE, MAX_WORK / max(1, n_units)) / n_coins / problem.space.theta_columns.stop
+    )
+    if n_units * n_units <= MAX_WORK and _log_most_rows(problem) <= math.log(most_rows):
+        return None
+    return (
+        f"The data is past the exact engine's limit: with {n_units:,} unlabelled rounds its table "
+        f"may have no more than {most_rows:,.0f} rows"
+    )
+
+
 def draw(target: Target, request: Request) -> Draws:
-    coins = target.coins
     posterior = enumerate_posterior(target.problem)
     rng = np.random.default_rng(request.seeds(1)[0])
     shape = (request.chains, request.draws)
     chosen = rng.choice(len(posterior.probability), shape, p=posterior.probability)
-    counts = np.maximum(posterior.counts[chosen], 1e-3)  # what is fixed has no counts
-    # Gammas in logs, since a shape far below 1 underflows to 0.
-    logs = np.log(rng.gamma(counts + 1)) - rng.exponential(size=counts.shape) / counts
-    theta = np.exp(logs[..., 0] - np.logaddexp(logs[..., 0], logs[..., 1]))
-    weights = np.exp(logs[..., 2] - logsumexp(logs[..., 2], axis=-1, keepdims=True))
-    if coins.fixed_weights is not None:
-        weights[...] = coins.fixed_weights
-    theta = np.where(coins.free_theta, theta, coins.fixed_theta)
-    # A few independent draws can miss the marks for convergence by chance, so allow another try.
     return Draws(
-        theta, weights, log_evidence=posterior.log_evidence, can_work_harder=request.effort < 2
+        draw_conjugate(target.space, posterior.counts[chosen], rng),
+        log_evidence=posterior.log_evidence,
+        # A few independent draws can miss the marks for convergence by chance.
+        can_work_harder=request.effort < 2,
     )
 
 
 def enumerate_posterior(problem: Problem) -> ExactPosterior:
-    coins, objective = problem.coins, Objective.of(problem)
-    patterns, repeats = objective.design.T.astype(np.int64), objective.counts.astype(np.int64)
-    _check_size(patterns, repeats, len(coins))
-    totals, log_ways = _tabulate(np.repeat(patterns, repeats, axis=0), len(coins))
-    seen = totals + objective.own
-    fixed = log_terms(
-        np.nan_to_num(coins.fixed_theta),
-        np.ones(len(coins)) if coins.fixed_weights is None else coins.fixed_weights,
-    )
-    fixed[coins.free_theta, :2] = 0
-    counts = seen + coins.prior_counts
-    log_mass = log_ways + (seen * fixed).sum(axis=(1, 2)) + log_normaliser(counts, coins)
+    space, patterns, each = problem.space, problem.patterns, pattern_counts(problem)
+    units = np.repeat(each, patterns.counts * _hidden(problem), axis=0).astype(np.int64)
+    totals, log_ways = _tabulate(units, len(space.coins))
+    known = (patterns.label == np.arange(len(space.coins))[:, None]) * patterns.counts
+    seen, prior = totals + known @ each, prior_counts(space)
+    theta, weights = np.split(np.nan_to_num(space.fixed), [-1], axis=1)
+    fixed = np.hstack([log_sigmoid(theta), log_sigmoid(-theta), weights]) * (prior == 0)
+    log_mass = log_ways + (seen * fixed).sum(axis=(1, 2)) + _log_integral(seen + prior, space)
     total = float(logsumexp(log_mass))
-    log_evidence = total + objective.constant - float(log_normaliser(coins.prior_counts, coins))
-    return ExactPosterior(counts, np.exp(log_mass - total), log_evidence)
+    constant = patterns.counts @ patterns.log_coefficient - _log_integral(prior, space)
+    return ExactPosterior(seen + prior, np.exp(log_mass - total), total + float(constant))
 
 
-def log_normaliser(counts: Floats, coins: Coins) -> Floats:
-    """Return the log integral of the free Betas and Dirichlet for counts (…, coin, 3)."""
-    free = counts[..., coins.free_theta, :]
-    total = betaln(free[..., 0], free[..., 1]).sum(axis=-1)
-    if coins.fixed_weights is None:
-        total = total + gammaln(counts[..., 2]).sum(axis=-1) - gammaln(counts[..., 2].sum(axis=-1))
+def _hidden(problem: Problem) -> np.ndarray:
+    return np.asarray((problem.patterns.label == UNKNOWN) & (problem.patterns.tosses > 0))
+
+
+def _log_integral(counts: Floats, space: Space) -> Floats:
+    """Return that of the free Betas and Dirichlet, for counts (…, coin, 2 item + 1)."""
+    heads, tails = np.split(counts[..., space.coins.free_theta, :-1], 2, axis=-1)
+    total = betaln(heads, tails).sum(axis=(-1, -2))
+    if space.free_weights:
+        total = (
+            total + gammaln(counts[..., -1]).sum(axis=-1) - gammaln(counts[..., -1].sum(axis=-1))
+        )
     return np.asarray(total)
 
 
 def _tabulate(units: Ints, n_coins: int) -> tuple[Floats, Floats]:
-    """Return the distinct totals (row, coin, 3), and the log number of labellings with each."""
+    """Return the distinct totals (row, coin, count), and the log number of labellings with each."""
     whole = units.sum(axis=0)
     # A row's key holds its totals as digits, the last coin's left out since they follow.
     radix = [int(total) + 1 for total in whole] * (n_coins - 1)
@@ -86,7 +101,7 @@ def _tabulate(units: Ints, n_coins: int) -> tuple[Floats, Floats]:
     log_ways = np.zeros(1)
     for done, unit in enumerate(units):
         progress.say("Enumerating the labels", done / len(units))
-        shifts = place.reshape(-1, 3) @ unit.astype(dtype)
+        shifts = place.reshape(-1, whole.size) @ unit.astype(dtype)
         keys = np.concatenate([keys, *(keys + shift for shift in shifts)])
         order = np.argsort(keys, kind="stable")  # quick on runs that are already sorted
         keys = keys[order]
@@ -96,27 +111,19 @@ def _tabulate(units: Ints, n_coins: int) -> tuple[Floats, Floats]:
             np.logaddexp.reduceat(np.tile(log_ways, n_coins)[order], first),
         )
     digits = (keys[:, None] // place % np.array(radix, dtype=dtype)).astype(float)
-    totals = digits.reshape(keys.size, n_coins - 1, 3)
+    totals = digits.reshape(keys.size, n_coins - 1, whole.size)
     return np.concatenate([totals, whole - totals.sum(axis=1, keepdims=True)], axis=1), log_ways
 
 
-def _check_size(patterns: Ints, repeats: Ints, n_coins: int) -> None:
-    """Refuse from a bound on the table's rows, before any of it is built."""
-    n_units = int(repeats.sum())
-    log_rows = 0.0
-    if n_units * n_units > MAX_WORK:
-        log_rows = math.log(n_units)
-    elif n_units:
-        by_pattern = (gammaln(repeats + n_coins) - gammaln(repeats + 1) - gammaln(n_coins)).sum()
-        heads, tails = np.repeat(patterns[:, :2], repeats, axis=0).T
-        one_coin = (_sums_possible(heads) * _sums_possible(heads + tails)).sum() + 1
-        log_rows = min(by_pattern, (n_coins - 1) * math.log(one_coin))
-    most_rows = min(MAX_TABLE, MAX_WORK / max(1, n_units)) / n_coins
-    if log_rows > math.log(most_rows):
-        raise InputError(
-            f"The data is past the exact engine's limit: with {n_units:,} unlabelled rounds its "
-            f"table may have no more than {most_rows:,.0f} rows. Use the auto or gibbs engine."
-        )
+def _log_most_rows(problem: Problem) -> float:
+    repeats, n_coins = problem.patterns.counts * _hidden(problem), len(problem.coins)
+    if not repeats.any():
+        return 0.0
+    by_pattern = (gammaln(repeats + n_coins) - gammaln(repeats + 1) - gammaln(n_coins)).sum()
+    units = np.repeat(pattern_counts(problem), repeats, axis=0).astype(np.int64)
+    heads, tails = np.split(units[:, :-1].T, 2)
+    by_size = sum(np.log(_sums_possible(values)) for values in (*heads, *(heads + tails)))
+    return float(min(by_pattern, (n_coins - 1) * np.logaddexp(logsumexp(by_size), 0)))
 
 
 def _sums_possible(values: Ints) -> Floats:

@@ -2,17 +2,21 @@
 
 import dataclasses
 import threading
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import nutpie
 import pyarrow as pa
+import pytensor
 
 from bayes_coins import progress
-from bayes_coins.engines.base import Draws, Request, Target, from_free
-from bayes_coins.model import build_pattern_model, model_data
+from bayes_coins.engines.base import Draws, Request, Target
+from bayes_coins.pymc_model.on_patterns import build_pattern_model, graph_key, model_data
+from bayes_coins.pymc_model.units import MAX_SLOTS, form_of, n_slots
 from em_baseline.arrays import Floats
-from em_baseline.model.mixture import Coins, Problem
+from em_baseline.model.problem import Problem
+from em_baseline.model.space import Space
 
 # For each effort: the steps taken for each draw kept, and nutpie's settings. A low-rank mass matrix
 # suits the usual correlated posterior; the diagonal one is slower, and surer where that failed.
@@ -24,17 +28,25 @@ _SETTINGS = (
     (8, {"tune": 2000, "target_accept": 0.995}),
 )
 # Much data makes the posterior nearly normal and each gradient dear.
-_MANY_CELLS, _LONG_STRIDES = 500, {"tune": 200, "target_accept": 0.8}
-_MOST_CELLS_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are dear
+_LONG_STRIDES = {"tune": 200, "target_accept": 0.8}
+_MOST_WORK_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are dear
 
-_compiled: dict[tuple[bytes, bool], Any] = {}
+_compiled: dict[Hashable, Any] = {}
 _compiling = threading.Lock()
 
 
+def refusal(problem: Problem) -> str | None:
+    outcomes = max(1, form_of(problem, slots=True).highest_floor)
+    if (size := len(problem.patterns) * n_slots(problem, problem.patterns) * outcomes) <= MAX_SLOTS:
+        return None
+    return (
+        f"The nuts engine would work on {size:,} values for each coin; its limit is {MAX_SLOTS:,}"
+    )
+
+
 def draw(target: Target, request: Request) -> Draws:
-    coins = target.coins
     steps, settings = _SETTINGS[request.effort]
-    if request.effort == 0 and target.cells > _MANY_CELLS:
+    if request.effort == 0 and not target.is_small:
         settings = settings | _LONG_STRIDES
     model = dataclasses.replace(
         _compiled_for(target.problem).with_data(**model_data(target.problem)),
@@ -45,7 +57,7 @@ def draw(target: Target, request: Request) -> Draws:
         draws=request.draws * steps,
         chains=request.chains,
         seed=int(request.seeds(1)[0].generate_state(1)[0]),
-        maxdepth=int(np.clip(np.log2(_MOST_CELLS_IN_A_STEP / target.cells), 5, 10)),
+        maxdepth=int(np.clip(np.log2(_MOST_WORK_IN_A_STEP / target.work), 5, 10)),
         progress_bar=False,
         save_warmup=False,
         return_raw_trace=True,
@@ -59,47 +71,57 @@ def draw(target: Target, request: Request) -> Draws:
         sampler.cancel()
         raise
     kept = request.draws * steps
-    names = model.coords["unconstrained_parameter"].str.replace(r"_\d+$", "", regex=True).unique()
+    names = (
+        model.coords["unconstrained_parameter"].str.replace(r"_[\d.]+$", "", regex=True).unique()
+    )
     free = np.array([np.hstack([_last(chain, name, kept) for name in names]) for chain in chains])
-    diverged = np.array([_last(chain, "diverging", kept) for chain in statistics])
+    diverged, energy = (
+        np.array([_last(chain, name, kept) for chain in statistics]).reshape(len(free), -1, steps)
+        for name in ("diverging", "energy")
+    )
+    free = free[:, steps - 1 :: steps]
+    centred = free[..., _log_weights(target.space)]
+    centred += centred.sum(axis=-1, keepdims=True)
     return Draws(
-        *from_free(_from_simplex(free[:, steps - 1 :: steps], coins), coins),
-        divergences=diverged.reshape(request.chains, request.draws, steps).sum(axis=2),
+        target.space.unpack(free),
+        divergences=diverged.sum(axis=2),
+        energy=energy[..., -1],
         steps_per_draw=steps,
         can_work_harder=request.effort + 1 < len(_SETTINGS),
     )
 
 
 def _compiled_for(problem: Problem) -> Any:
-    shape = problem.coins.free_theta.tobytes(), problem.coins.fixed_weights is None
-    with _compiling:
-        if shape not in _compiled:
+    key = graph_key(problem)
+    # In single precision the density is too rough to follow, whatever the user has set.
+    with _compiling, pytensor.config.change_flags(floatX="float64"):
+        if key not in _compiled:
             progress.say("Compiling the PyMC model")
             # With no variables named, only the unconstrained ones are stored: less to compile.
-            _compiled[shape] = nutpie.compile_pymc_model(
+            _compiled[key] = nutpie.compile_pymc_model(
                 build_pattern_model(problem), var_names=[], jitter_rvs=set()
             )
-        return _compiled[shape]
+        return _compiled[key]
 
 
 def _start(target: Target, seed: int) -> Floats:
     """Start near an optimum, picked by mass."""
-    rng, modes = np.random.default_rng(seed), target.modes
+    rng, modes, space = np.random.default_rng(seed), target.modes, target.space
     mode = rng.choice(len(modes), p=modes.mass)
-    jitter = np.linalg.cholesky(modes.covariance[mode]) @ rng.standard_normal(target.coins.n_free)
+    jitter = np.linalg.cholesky(modes.covariance[mode]) @ rng.standard_normal(space.n_free)
     start = modes.centre[mode] + jitter / max(1, np.abs(jitter).max())
-    ratios = start[target.coins.free_theta.sum() :]
-    ratios -= ratios.sum() / len(target.coins)  # PyMC centres the log weights
+    ratios = start[_log_weights(space)]
+    ratios -= ratios.sum() / len(space.coins)
     return np.asarray(start)
 
 
-def _from_simplex(free: Floats, coins: Coins) -> Floats:
-    centred = free[..., coins.free_theta.sum() :]
-    centred += centred.sum(axis=-1, keepdims=True)
-    return free
+def _log_weights(space: Space) -> slice:
+    """Where they lie in the free vector. PyMC centres them, where `Space` subtracts the last."""
+    first = int(space.coordinate[0, space.weight_column])
+    return slice(first, first + len(space.coins) - 1) if space.free_weights else slice(0)
 
 
 def _last(batch: Any, name: str, n_draws: int) -> np.ndarray:
     column = pa.array(batch.column(name))[-n_draws:]
-    values = column if pa.types.is_boolean(column.type) else column.flatten()
+    values = column if pa.types.is_primitive(column.type) else column.flatten()
     return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(n_draws, -1)

@@ -1,0 +1,94 @@
+"""The posterior's optima, each with Laplace's approximation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from em_baseline.arrays import Floats, Ints
+from em_baseline.model.naming import falling_order
+from em_baseline.model.objective import Objective
+from em_baseline.model.space import Beta, Dirichlet, Space, permute
+from em_baseline.model.transforms import log_total
+from em_baseline.search.optima import ALL_MODES, find_optima
+from em_baseline.search.starts import inside
+
+_NEGLIGIBLE_MASS = 1e-13  # even to a variance
+_NEGLIGIBLE_HEIGHT = 30.0  # below the best; besides the volume that one coin's freedom can add
+_DIRECTIONS_TRIED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """The heaviest comes first. Exchangeable coins fall in their rows' product with `direction`."""
+
+    space: Space
+    direction: Floats  # (column,)
+    points: Floats  # (mode, coin, column)
+    covariance: Floats  # (mode, free, free)
+    mass: Floats  # (mode,), sums to 1
+    log_total: float  # of the density's integral over the sorted coins
+
+    def __len__(self) -> int:
+        return self.mass.size
+
+    @property
+    def centre(self) -> Floats:
+        return self.space.pack(self.points)
+
+    def above(self, mass: float) -> "Modes":
+        kept = slice(np.count_nonzero(self.mass > mass))
+        return replace(
+            self, points=self.points[kept], covariance=self.covariance[kept], mass=self.mass[kept]
+        )
+
+    def order_of(self, points: Floats) -> Ints:
+        return _order_of(self.space, points, self.direction)
+
+    def in_order(self, points: Floats) -> Floats:
+        return permute(points, self.order_of(points))
+
+
+def find_modes(objective: Objective, hint: Floats | None = None) -> Modes:
+    space = objective.space
+    optima = find_optima(objective, ALL_MODES, hints=None if hint is None else hint[None])
+    floor = optima[0].value - _NEGLIGIBLE_HEIGHT - 10 * space.shape[1]
+    points = np.array([optimum.point for optimum in optima if optimum.value > floor])
+    direction = _sorting_direction(objective, points[0])
+    points = permute(points, _order_of(space, points, direction))
+    slope = objective.slope(points)
+    basis = (space.coordinate.reshape(-1, 1) == np.arange(space.n_free)).astype(float)
+    curvature, axes = np.linalg.eigh(basis.T @ slope.information @ basis)
+    # On a ridge the curvature vanishes, but the prior still limits how far the coins can go.
+    counts = [b.prior[0].min() for b in space.blocks if isinstance(b.prior, Beta | Dirichlet)]
+    curvature = np.maximum(np.abs(curvature), 0.05 * min(1.0, *counts) ** 2)
+    log_mass = slope.value + np.log(2 * np.pi / curvature).sum(axis=1) / 2
+    total = float(log_total(log_mass)[0])
+    mass = np.exp(log_mass - total)
+    kept = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass > _NEGLIGIBLE_MASS)]
+    covariance = (axes[kept] / curvature[kept, None]) @ axes[kept].swapaxes(1, 2)
+    return Modes(space, direction, points[kept], covariance, mass[kept] / mass[kept].sum(), total)
+
+
+def _order_of(space: Space, points: Floats, direction: Floats) -> Ints:
+    sets = [members for members in space.coins.exchangeable if space.coins.free_theta[members[0]]]
+    return falling_order(points @ direction, sets)
+
+
+def _sorting_direction(objective: Objective, point: Floats) -> Floats:
+    """Any direction gives each draw one order. The best keeps the coins furthest from a tie."""
+    space = objective.space
+    directions = np.zeros((_DIRECTIONS_TRIED, space.shape[1]))
+    directions[:, space.theta_columns] = 1
+    if space.sorted_by_theta or len(point) == 1:
+        return np.asarray(directions[0])
+    own = space.slope_columns.stop if space.slopes == "by-coin" else space.theta_columns.stop
+    known = objective.slope(point[None]).known.reshape(point.shape)[:, :own]
+    variance, rows = 1 / (np.abs(known) + 0.1), inside(objective, point)[:, :own]
+    mixes = np.random.default_rng(0).standard_normal((_DIRECTIONS_TRIED - 1, len(point)))
+    directions[1:, :own] = mixes @ (rows - rows.mean(axis=0)) / variance.max(axis=0)
+    keys, variances = directions[:, :own] @ rows.T, directions[:, :own] ** 2 @ variance.T
+    first, second = np.triu_indices(len(point), 1)
+    gaps = (keys[:, first] - keys[:, second]) ** 2 / (
+        variances[:, first] + variances[:, second] + 1e-300
+    )
+    return np.asarray(directions[gaps.min(axis=1).argmax()])

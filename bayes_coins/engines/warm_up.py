@@ -1,0 +1,136 @@
+"""Choosing the gibbs engine's moves, and how many of them make one nearly independent draw.
+
+The cheapest recipe that works is taken:
+
+1. Independent jumps from a mixture of t's at the optima, if most are accepted.
+2. Conjugate sweeps or Hamiltonian moves, if there are too many parameters for jumps and either
+   forgets its start at once.
+3. A blend of every move, with the mixture fitted to the chains' own draws. This is for the ridges
+   and funnels that spare coins make.
+"""
+
+import math
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayes_coins.engines import proposal
+from bayes_coins.engines.base import Request, Target
+from bayes_coins.engines.chains import Chains
+from bayes_coins.kernel.chain import GIBBS, HAMILTONIAN, JUMP, REDRAW, REGROUP, SWAP, WALK, Recipe
+from em_baseline.arrays import Floats, evenly_spaced
+
+# Where a pair is given, the first is for a small problem, whose moves cost next to nothing.
+
+# Work that 4,000 draws may take at each attempt. The first is some seconds on two cores.
+BUDGETS, _PILOT_BUDGET = (5e9, 3e10, 1.2e11), 2e8
+# Main moves for each of the others, which are there so that no chain can stick.
+_MAIN_MOVES = (2, 31)
+# Draws in a trial. Several hundred jumps in all give their acceptance to a few hundredths.
+_TRIAL_DRAWS = (150, 64)
+# Below this acceptance the optima describe the posterior too poorly for jumps alone.
+_GOOD_ACCEPTANCE = 0.45
+# The chance that a draw repeats the one before. At 0.2 the ESS is still two thirds of the draws.
+_REPEATS = (0.02, 0.2)
+# With more free parameters than this, a mixture fitted to draws is no match for gradients.
+_FEW_PARAMETERS = 8
+# Correlation time, in moves, up to which one kind of move is enough.
+_FORGETS_AT_ONCE = 3.0
+# Hamiltonian moves are tuned towards this acceptance; a quarter turn gives an independent draw.
+_HAMILTONIAN_ACCEPTANCE, _QUARTER_TURN, _MOST_LEAPFROGS = 0.8, 1.5, 24
+# Draws in each chain before each refit of the blend's mixture. The first fifth are left out.
+_REFITS = (200, 400)
+# Draws in which the blend's correlation time is measured, and the time that is aimed for.
+_MEASURED_DRAWS, _AIMED_TIME = 250, 1.5
+# Each further attempt takes this many times the moves.
+_HARDER = 5
+_MOST_COORDINATES_WATCHED = 24
+
+
+def warm_up(chains: Chains, target: Target, request: Request) -> Recipe:
+    size, others = 1 - target.is_small, _other_moves(chains, target)
+    metric = chains.proposal.root[0]
+    recipe = Recipe(_mostly(JUMP, others, _MAIN_MOVES[size]), 3 - size, metric, 1.0, 1)
+    acceptance = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")[1][JUMP]
+    if acceptance >= _GOOD_ACCEPTANCE and request.effort == 0:
+        jumps = math.log(_REPEATS[size]) / math.log(1 - min(acceptance, 0.99))
+        return recipe._replace(moves_per_draw=math.ceil(jumps))
+    if target.space.n_free > _FEW_PARAMETERS:
+        main = [GIBBS] * target.problem.conjugate + [HAMILTONIAN]
+        for move in main:
+            if move == HAMILTONIAN:
+                recipe = _tuned_for_hamiltonian(chains, recipe)
+            moves = _mostly(move, [JUMP, *others], _MAIN_MOVES[1] // 3)
+            trial = recipe._replace(moves=moves, moves_per_draw=1)
+            time = _correlation_time(chains.run(trial, _TRIAL_DRAWS[0], "Warming up")[0])
+            if time < _FORGETS_AT_ONCE and request.effort == 0:
+                return trial._replace(moves_per_draw=math.ceil(time / _AIMED_TIME))
+        others.append(HAMILTONIAN)
+    return _blend(chains, target, request, recipe, others)
+
+
+def _mostly(main: int, others: list[int], times: int) -> np.ndarray:
+    return np.array([move for other in others for move in (main,) * times + (other,)])
+
+
+def _other_moves(chains: Chains, target: Target) -> list[int]:
+    space, coins = target.space, target.space.coins
+    moves = [GIBBS] * bool(chains.layout.counted.any()) + [WALK]
+    if len(coins) > max((members.size for members in coins.exchangeable), default=1):
+        moves.append(SWAP)
+    if coins.free_theta.any() and not chains.layout.counted[0]:
+        moves.append(REDRAW)
+    if space.free_weights and coins.free_theta.sum() > 1:
+        moves.append(REGROUP)
+    return moves
+
+
+def _tuned_for_hamiltonian(chains: Chains, recipe: Recipe) -> Recipe:
+    step = 1.2 * len(recipe.metric) ** -0.25  # about right for a normal posterior
+    for _ in range(5):
+        leapfrogs = min(math.ceil(_QUARTER_TURN / step), _MOST_LEAPFROGS)
+        recipe = Recipe(np.array([HAMILTONIAN]), 1, recipe.metric, step, leapfrogs)
+        miss = chains.run(recipe, 12, "Warming up")[1][HAMILTONIAN] - _HAMILTONIAN_ACCEPTANCE
+        if -0.1 < miss < 0.15:
+            break
+        step = min(step * math.exp(1.5 * miss), _QUARTER_TURN / 2)
+    return recipe
+
+
+def _blend(
+    chains: Chains, target: Target, request: Request, recipe: Recipe, others: list[int]
+) -> Recipe:
+    dear = [move for move in others if move in (GIBBS, HAMILTONIAN)]
+    cycle = [move for other in others if other not in dear for move in (JUMP, other)]
+    cycle += [REGROUP] * (len(target.space.coins) - 1) * (REGROUP in others)
+    few = target.space.n_free <= _FEW_PARAMETERS
+    # Among few parameters a sweep over many patterns does little, and costs as much as many jumps.
+    moves = cycle * (8 if few and not target.is_small else 1) + dear * (1 if few else 2)
+    recipe, base = recipe._replace(moves=np.array(moves), moves_per_draw=1), chains.proposal
+    budget = _PILOT_BUDGET if request.pilot else BUDGETS[request.effort]
+    affordable = max(2, int(budget / (4000 * chains.work_in_a_draw(recipe))))
+
+    def run(stride: float, n_draws: int) -> tuple[int, Floats]:
+        moves_per_draw = min(max(2, math.ceil(stride)), affordable)
+        trial = recipe._replace(moves_per_draw=moves_per_draw)
+        return moves_per_draw, chains.run(trial, n_draws, "Warming up")[0]
+
+    stride = float(len(cycle))
+    for n_draws in _REFITS:
+        stride, draws = run(stride, max(n_draws, 4 * n_draws // request.chains))
+        settled = draws[:, draws.shape[1] // 5 :].reshape(-1, draws.shape[2])
+        chains.proposal = proposal.refitted(base, settled, chains.tuning_rng)
+        stride *= max(1, _correlation_time(draws) / 4)
+    stride, draws = run(max(len(cycle), stride / 4), _MEASURED_DRAWS)
+    wanted = stride * _correlation_time(draws) / _AIMED_TIME * _HARDER**request.effort
+    return recipe._replace(moves_per_draw=min(max(2, math.ceil(wanted)), affordable))
+
+
+def _correlation_time(draws: Floats) -> float:
+    """Return how many draws of the slowest coordinate are worth a fresh one."""
+    if draws.shape[2] > _MOST_COORDINATES_WATCHED:  # those that move least from draw to draw
+        mobility = np.diff(draws, axis=1).var(axis=(0, 1)) / (draws.var(axis=(0, 1)) + 1e-300)
+        draws = draws[..., np.argsort(mobility)[evenly_spaced(_MOST_COORDINATES_WATCHED, 8)]]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ess = array_stats.ess(np.ascontiguousarray(draws.transpose(2, 0, 1)), method="mean")
+    return float(draws[..., 0].size / max(4, np.nan_to_num(ess).min()))
