@@ -12,9 +12,10 @@ import numpy as np
 from scipy.stats import chisquare
 
 import bayes_coins as bc
-from em_baseline.model.likelihood import Objective
-from em_baseline.model.mixture import prepare
-from em_baseline.model.naming import in_falling_order
+from em_baseline.model.naming import theta_order
+from em_baseline.model.objective import Objective
+from em_baseline.model.problem import prepare
+from em_baseline.model.space import permute
 
 N_ROUNDS, TOSSES, KEPT, BINS = 30, 15, 99, 10
 FALSE_ALARM = 0.001  # for each row, over all of its quantities
@@ -37,18 +38,25 @@ def ranks_of_truth(setting: Setting, replicate: int) -> np.ndarray:
     tosses = np.append(2 if setting.labelled else TOSSES, np.full(N_ROUNDS - 1, TOSSES))
     labels = ["ABC"[made_by[0]] if setting.labelled else None] + [None] * (N_ROUNDS - 1)
     rounds = bc.Rounds(rng.binomial(tosses, theta[made_by]), tosses, labels=labels)
-    mixture = bc.Mixture(setting.coins)
+    mixture = bc.Mixture(setting.coins, prior=(1, 1), labelled="random")
     # The broken sampler counts every round twice, as a slip in merging patterns would.
     seen = bc.Rounds(rounds.heads, tosses, labels=labels, counts=1 + setting.broken)
     posterior = bc.sample(seen, mixture, engine=setting.engine, seed=replicate)["posterior"]
     problem = prepare(rounds, mixture)
-    truth = in_falling_order(theta[None], weights[None], problem.coins.exchangeable)
-    kept = np.linspace(0, 3999, KEPT).astype(int)
-    draws = [
-        posterior[name].values.reshape(-1, setting.coins)[kept] for name in ("theta", "weights")
-    ]
-    true, drawn = (np.column_stack([*p, Objective.of(problem).value(*p)]) for p in (truth, draws))
-    return (drawn < true).sum(axis=0)
+    space, kept = problem.space, np.linspace(0, 3999, KEPT).astype(int)
+    draws = {
+        name: posterior[name].values.reshape(-1, setting.coins)[kept]
+        for name in ("theta", "weights")
+    }
+    points = space.unconstrain(
+        {
+            name: np.vstack([true, draws[name]])
+            for name, true in (("theta", theta), ("weights", weights))
+        }
+    )
+    points = permute(points, theta_order(space, points, problem.coins.exchangeable))
+    values = np.column_stack([*space.constrain(points).values(), Objective(problem).value(points)])
+    return (values[1:] < values[0]).sum(axis=0)
 
 
 def smallest_p_value(setting: Setting, replicates: int, jobs: int = -1) -> float:

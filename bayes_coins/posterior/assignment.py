@@ -3,58 +3,43 @@
 import numpy as np
 
 from bayes_coins import progress
-from bayes_coins.engines.base import off_the_edges
-from em_baseline.arrays import Floats, evenly_spaced
-from em_baseline.data.patterns import Patterns
+from em_baseline.arrays import Floats, blocks, evenly_spaced
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.likelihood import explain, label_probabilities, log_terms
-from em_baseline.model.mixture import Coins, Problem
+from em_baseline.model.generating import draw_categories
+from em_baseline.model.objective import label_probabilities, parts_of
+from em_baseline.model.problem import Problem
 
-MOST_DRAWS_AVERAGED, FEWEST_DRAWS_AVERAGED = 4000, 200
-_CELLS_AVERAGED = 2e8  # with very many patterns the posterior is tight, and few draws suffice
-_PATTERNS_IN_A_PART = 50_000
-
-
-def draws_to_average(problem: Problem) -> int:
-    affordable = _CELLS_AVERAGED / (len(problem.patterns) * len(problem.coins))
-    return int(np.clip(affordable, FEWEST_DRAWS_AVERAGED, MOST_DRAWS_AVERAGED))
+MOST_DRAWS_AVERAGED, FEWEST_DRAWS_AVERAGED = 4000, 100
+_WORK_AVERAGED = 1e8  # with very many patterns the posterior is tight, and few draws suffice
 
 
-def thinned(theta: Floats, weights: Floats, coins: Coins, most: int) -> tuple[Floats, Floats]:
-    """Return up to `most` of the draws as (draw, coin), spread over all chains."""
-    theta, weights = theta.reshape(-1, len(coins)), weights.reshape(-1, len(coins))
-    kept = evenly_spaced(len(theta), most)
-    return off_the_edges(theta[kept], coins), weights[kept]
-
-
-def mean_probabilities(
-    patterns: Patterns, fitted: Problem, theta: Floats, weights: Floats
+def thinned(
+    problem: Problem, points: Floats, most: int = MOST_DRAWS_AVERAGED, thrift: int = 1
 ) -> Floats:
+    """Return as many of the draws (draw, coin, column) as are worth averaging, from all chains."""
+    space, points = problem.space, points.reshape(-1, *problem.space.shape)
+    work = len(space.coins) * max(1, problem.patterns.members.size)
+    work *= 1 if space.spread_column is None else 4
+    affordable = max(FEWEST_DRAWS_AVERAGED, int(_WORK_AVERAGED / work / thrift))
+    return points[evenly_spaced(len(points), min(most, affordable))]
+
+
+def mean_probabilities(problem: Problem, fitted: Problem, points: Floats) -> Floats:
     """Return label probabilities (pattern, coin) averaged over the draws of a fitted problem."""
-    theta, weights = thinned(theta, weights, fitted.coins, draws_to_average(fitted))
-    parts = []
-    for first in range(0, len(patterns), _PATTERNS_IN_A_PART):
-        progress.say("Averaging label probabilities", first / len(patterns))
-        part = patterns[first : first + _PATTERNS_IN_A_PART]
-        parts.append(label_probabilities(part, theta, weights))
-    return np.concatenate(parts)
+    progress.say("Averaging label probabilities")
+    return label_probabilities(problem, thinned(fitted, points))
 
 
 def sample_labels(
-    rounds: Rounds, problem: Problem, theta: Floats, weights: Floats, rng: np.random.Generator
+    rounds: Rounds, problem: Problem, points: Floats, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draw a label (chain, draw, round) for each draw. Rounds of one unit get the same label."""
-    n_coins = len(problem.coins)
+    """Draw a label (chain, draw, row) for each draw. Rows of one unit get the same label."""
     unit, pattern = rounds.written_out()
-    terms = log_terms(off_the_edges(theta, problem.coins), weights).reshape(-1, n_coins, 3)
-    labels = np.zeros((len(terms), pattern.size), dtype=np.int8)
-    step = max(1, (1 << 18) // max(pattern.size, len(problem.patterns)))
-    for first in range(0, len(terms), step):
-        part = labels[first : first + step]
-        probabilities, _ = explain(problem.patterns, terms[first : first + step])
-        level = rng.random(part.shape)
-        for coin in range(n_coins - 1):
-            level -= probabilities[:, coin].take(pattern, axis=1)
-            part += level >= 0
-    by_round = labels if rounds.same_coin is None else labels[:, unit]
-    return by_round.reshape(*theta.shape[:2], -1)
+    flat = points.reshape(-1, *problem.space.shape)
+    parts = [part for _, part in parts_of(problem, problem.patterns)]
+    labels = np.zeros((len(flat), pattern.size), dtype=np.int8)
+    for some in blocks(len(flat), max(pattern.size, *(part.size for part in parts))):
+        shares = np.concatenate([part.explain(flat[some])[0] for part in parts], axis=-1)
+        labels[some] = draw_categories(shares.take(pattern, axis=-1), rng)
+    by_row = labels if rounds.same_coin is None else labels[:, unit]
+    return by_row.reshape(*points.shape[:2], -1)

@@ -11,21 +11,32 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from bayes_coins.engines.base import from_free, to_free
 from em_baseline.arrays import Floats, Ints
-from em_baseline.model.mixture import Coins
+from em_baseline.model.space import Space
+
+
+def has_charts(space: Space) -> bool:
+    """They need one free theta and a free weight for each coin. Other values pass through."""
+    return (
+        space.theta_columns.stop == 1 and bool(space.coins.free_theta.all()) and space.free_weights
+    )
+
+
+def _theta_and_weights(space: Space, free: Floats) -> tuple[Floats, Floats]:
+    parameters = space.constrain(space.unpack(free))
+    return parameters["theta"].reshape(len(free), -1), parameters["weights"]
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """For a mixture with nothing fixed. A join's upper coin goes on to stand for both."""
+    """A join's upper coin goes on to stand for both."""
 
-    coins: Coins
+    space: Space
     joins: Ints  # (join, 2): the upper and the lower coin
 
     def of_free(self, free: Floats) -> tuple[Floats, Floats]:
         """Return the coordinates, and the log of d(coordinates) / d(free). NaN is off the chart."""
-        theta, weights = from_free(free, self.coins)
+        theta, weights = _theta_and_weights(self.space, free)
         columns = []
         with np.errstate(all="ignore"):
             log_stretch = np.log(theta * (1 - theta) * weights).sum(axis=1)
@@ -37,12 +48,14 @@ class Chart:
                 log_stretch -= np.log(total * share * rest * gap)
                 theta[:, upper], weights[:, upper] = theta[:, lower] + share * gap, total
             mean = theta[:, self.joins[-1, 0]]
-            return np.column_stack([*columns, logit(mean)]), log_stretch - np.log(mean * (1 - mean))
+            others = free[:, len(columns) + 1 :]
+            log_stretch -= np.log(mean * (1 - mean))
+            return np.column_stack([*columns, logit(mean), others]), log_stretch
 
     def to_free(self, coordinates: Floats) -> Floats:
         """Return NaN for a point whose thetas would leave the range from 0 to 1."""
-        theta, weights = np.ones((2, len(coordinates), len(self.coins)))
-        theta[:, self.joins[-1, 0]] = expit(coordinates[:, -1])
+        theta, weights = np.ones((2, len(coordinates), len(self.joins) + 1))
+        theta[:, self.joins[-1, 0]] = expit(coordinates[:, 2 * len(self.joins)])
         with np.errstate(all="ignore"):
             for join, (upper, lower) in reversed(list(enumerate(self.joins))):
                 share, rest = expit(coordinates[:, 2 * join]), expit(-coordinates[:, 2 * join])
@@ -51,13 +64,14 @@ class Chart:
                 theta[:, upper] += rest * gap
                 weights[:, lower] = weights[:, upper] * rest
                 weights[:, upper] *= share
-        possible = ((theta > 0) & (theta < 1) & (weights > 0)).all(axis=1, keepdims=True)
-        return np.where(possible, to_free(theta, weights, self.coins), np.nan)
+            ratios = np.log(weights[:, :-1] / weights[:, -1:])
+            free = np.hstack([logit(theta), ratios, coordinates[:, 2 * len(self.joins) + 1 :]])
+        return np.where(np.isfinite(free).all(axis=1, keepdims=True), free, np.nan)
 
 
-def natural_joins(free: Floats, coins: Coins) -> Ints:
+def natural_joins(space: Space, free: Floats) -> Ints:
     """Join each draw's coins (draw, join, 2), always the two whose merging loses least variance."""
-    theta, weights = from_free(free, coins)
+    theta, weights = _theta_and_weights(space, free)
     n_draws, n_coins = theta.shape
     draw = np.arange(n_draws)
     merged = np.zeros(theta.shape, dtype=bool)

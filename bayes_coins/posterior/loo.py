@@ -1,8 +1,7 @@
 """PSIS leave-one-out by unit, worked out once for each pattern."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -10,9 +9,10 @@ from scipy.special import logsumexp
 
 from bayes_coins import progress
 from em_baseline.arrays import Floats
-from em_baseline.data.patterns import Patterns
+from em_baseline.model.objective import unit_log_likelihoods
+from em_baseline.model.problem import Problem
 
-_PATTERNS_IN_A_PART = 64
+_PATTERNS_IN_A_PART = 512
 _ALWAYS_SMOOTHED = 200  # patterns
 _NO_FIT = 99.0  # Pareto k where one weight dwarfs the rest
 _HARMLESS_RANGE = 1.0  # weights within a factor of e have no tail to smooth
@@ -35,13 +35,14 @@ class Loo:
         return math.sqrt(self.counts @ (values - np.average(values, weights=self.counts)) ** 2)
 
 
-def psis_loo(patterns: Patterns, log_likelihood: Callable[[Patterns], Floats]) -> Loo:
-    """`log_likelihood` gives one unit's value (draw, pattern) for any part of the patterns."""
+def psis_loo(problem: Problem, points: Floats) -> Loo:
+    """`points` are draws from the posterior: (draw, coin, column)."""
+    patterns = problem.patterns.tossed
     elpd, pareto_k = np.empty(len(patterns)), np.full(len(patterns), -np.inf)
     for first in range(0, len(patterns), _PATTERNS_IN_A_PART):
         progress.say("Leaving one out", first / len(patterns))
         part = slice(first, first + _PATTERNS_IN_A_PART)
-        values = log_likelihood(patterns[part])
+        values = unit_log_likelihoods(replace(problem, patterns=patterns[part]), points)
         lowest = values.min(axis=0)
         elpd[part] = lowest - np.log(np.exp(lowest - values).mean(axis=0))
         harmless = 1e-9 if len(patterns) <= _ALWAYS_SMOOTHED else _HARMLESS_RANGE

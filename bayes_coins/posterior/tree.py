@@ -1,25 +1,26 @@
-"""Draws as ArviZ holds them: building a DataTree, and taking in one that was made elsewhere."""
+"""Draws as ArviZ holds them."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from bayes_coins.engines.base import Draws
 from bayes_coins.posterior.assignment import mean_probabilities, sample_labels
 from bayes_coins.posterior.sampling import Run
 from em_baseline.arrays import Floats
-from em_baseline.checks import InputError, listing
+from em_baseline.checks import InputError
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.mixture import Coins, Mixture, Problem, name_mixture, prepare
-from em_baseline.model.naming import falling_order
+from em_baseline.model.mixture import Mixture
+from em_baseline.model.objective import Objective
+from em_baseline.model.problem import Problem, prepare
+from em_baseline.model.space import Parameters, Space
 from em_baseline.simulation import chosen_seed
+from em_baseline.uncertainty.unseen import draw_all_units
 
 MOST_LABELS_STORED = 1_000_000
 MAX_LABELS_DRAWN = 500_000_000
-_BY_COIN = ("chain", "draw", "coin")
+BY_DRAW = ("chain", "draw")
 _VERDICTS = {True: "yes", False: "no", None: "unknown"}
 
 
@@ -27,75 +28,83 @@ def build_tree(
     rounds: Rounds, problem: Problem, run: Run, seed: int, all_rounds: int = 0
 ) -> xr.DataTree:
     """`all_rounds` counts the rounds of every group that is kept along with this one."""
-    draws = run.draws
-    n_chains, n_draws, _ = draws.theta.shape
-    variables: dict[str, Any] = {
-        "theta": (_BY_COIN, draws.theta),
-        "weights": (_BY_COIN, draws.weights),
-    }
-    by_draw = {"chain": np.arange(n_chains), "draw": np.arange(n_draws)}
-    coords = by_draw | {"coin": np.array(problem.coins.names)}
-    if n_chains * n_draws * max(rounds.n_rounds, all_rounds) <= MOST_LABELS_STORED:
-        labels = sample_labels(rounds, problem, draws.theta, draws.weights, _label_rng(seed))
-        variables["label"] = (("chain", "draw", "round"), labels)
-        coords["round"] = np.arange(rounds.n_rounds)
+    draws, rng = run.draws, _label_rng(seed)
+    variables, coords = block_variables(problem.space, run.parameters)
+    by_draw, n_rows = {name: coords[name] for name in BY_DRAW}, int(rounds.counts.sum())
+    if run.order[..., 0].size * max(n_rows, all_rounds) <= MOST_LABELS_STORED:
+        variables["label"] = (*BY_DRAW, "round"), sample_labels(rounds, problem, draws.points, rng)
+        coords["round"] = np.arange(n_rows)
+    if problem.floor:
+        variables["all_units"] = BY_DRAW, all_units_draws(problem, draws.points, seed)
     attrs = {
         "engine": run.engine,
         "seed": seed,
         "converged": _VERDICTS[run.diagnostics.converged],
         "history": " ".join(run.history),
+        "rounds_checksum": rounds.checksum(),
     }
     if draws.log_evidence is not None:
         attrs["log_evidence"] = draws.log_evidence
     groups = {"posterior": xr.Dataset(variables, coords, attrs)}
     if draws.divergences is not None:
-        diverging = (_BY_COIN[:2], draws.divergences > 0)
-        groups["sample_stats"] = xr.Dataset({"diverging": diverging}, by_draw)
-    groups["labels"] = _label_group(problem, draws)
+        statistics = {"diverging": draws.divergences > 0, "energy": draws.energy}
+        known = {
+            name: (BY_DRAW, values) for name, values in statistics.items() if values is not None
+        }
+        groups["sample_stats"] = xr.Dataset(known, by_draw)
+    groups["labels"] = label_group(problem, run)
     return xr.DataTree(children={name: xr.DataTree(data) for name, data in groups.items()})
 
 
-def adopt_tree(tree: xr.DataTree, problem: Problem) -> tuple[xr.DataTree, Draws]:
-    """Name the coins in draws made elsewhere, and add their label probabilities."""
-    tree = _named(tree, problem.coins, ())
-    diverged = None
-    if "sample_stats" in tree.children and "diverging" in tree["sample_stats"]:
-        diverged = np.asarray(tree["sample_stats/diverging"], dtype=np.int64)
-    draws = Draws(*parameter_draws(tree), divergences=diverged)
-    tree["labels"] = xr.DataTree(_label_group(problem, draws))
-    return tree, draws
+def block_variables(space: Space, parameters: Parameters) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the variables and coordinates of a Dataset of draws."""
+    variables = {
+        block.name: ((*BY_DRAW, *block.dims), parameters[block.name]) for block in space.blocks
+    }
+    coords = dict(zip(BY_DRAW, map(np.arange, parameters["weights"].shape), strict=False))
+    coords |= {"coin": np.array(space.coins.names)}
+    return variables, coords | {
+        block.dim: np.array(block.labels) for block in space.blocks if block.dim
+    }
 
 
-def parameter_draws(tree: xr.DataTree) -> tuple[Floats, Floats]:
-    """Return theta and weights as (chain, draw, coin)."""
+def label_group(problem: Problem, run: Run) -> xr.Dataset:
+    # From the values as they are saved, so that classifying the same rounds again agrees exactly.
+    points, patterns = problem.space.unconstrain_draws(run.parameters), problem.patterns
+    probabilities = mean_probabilities(problem, problem, points)
+    variables: dict[str, Any] = {
+        "probability": (("pattern", "coin"), probabilities),
+        "heads": ("pattern", patterns.heads),
+        "tosses": ("pattern", patterns.tosses),
+        "units": ("pattern", patterns.counts),
+        "known_label": ("pattern", patterns.label),
+    }
+    if (run.order != np.arange(len(problem.coins))).any():
+        variables["sampled_as"] = (*BY_DRAW, "coin"), run.order.astype(np.int8)
+    if run.draws.first_sweep:
+        start, units, end = run.draws.first_sweep
+        variables["first_sweep_units"] = ("pattern", "coin"), units
+        variables["first_sweep_points"] = ("end", "coin", "column"), np.array([start, end])
+    return xr.Dataset(variables, {"coin": np.array(problem.coins.names)})
+
+
+def all_units_draws(problem: Problem, points: Floats, seed: int) -> Floats:
+    flat, rng = points.reshape(-1, *problem.space.shape), np.random.default_rng([seed, 5000])
+    return draw_all_units(Objective(problem), flat, rng).reshape(points.shape[:2])
+
+
+def parameter_draws(tree: xr.DataTree, space: Space) -> Parameters:
     posterior = tree["posterior"]
-    theta, weights = (posterior[name].transpose(*_BY_COIN).values for name in ("theta", "weights"))
-    return theta, weights
+    return {b.name: posterior[b.name].transpose(*BY_DRAW, *b.dims).values for b in space.blocks}
 
 
-def name_coins(
-    tree: xr.DataTree,
-    rounds: Rounds | None = None,
-    mixture: Mixture | None = None,
-    *,
-    carry: Iterable[str] = (),
-) -> xr.DataTree:
-    """Return a copy of the tree with exchangeable coins sorted by falling theta in every draw.
-
-    Labels, and every posterior variable with the dimension `coin`, move with their coins. `carry`
-    names further variables whose last dimension runs over the coins. Give the rounds and the
-    mixture that built the model, since labels, priors and fixed values decide which coins are
-    exchangeable. Without them all are.
-    """
-    if isinstance(rounds, Mixture):
-        raise InputError("name_coins takes the rounds and then the mixture; or pass mixture=.")
-    if rounds is not None:
-        return _named(tree, prepare(rounds, mixture).coins, carry)
-    posterior = _posterior_of(tree)
-    n_coins = posterior["theta"].shape[-1]
-    names = [str(name) for name in posterior["coin"].values] if "coin" in posterior.coords else []
-    mixture = replace(mixture or Mixture(), coins=n_coins)
-    return _named(tree, name_mixture(mixture, [] if all(map(str.isdigit, names)) else names), carry)
+def posterior_of(tree: xr.DataTree) -> xr.Dataset:
+    if not isinstance(tree, xr.DataTree) or "posterior" not in tree.children:
+        raise InputError("tree must be a DataTree with a posterior group, as pm.sample returns.")
+    posterior = tree.children["posterior"].to_dataset()
+    if "theta" not in posterior or posterior["theta"].ndim <= len(BY_DRAW):
+        raise InputError("The tree's posterior needs theta, with a chain, a draw and a coin.")
+    return posterior
 
 
 def draw_labels(
@@ -105,107 +114,21 @@ def draw_labels(
 
     For many rounds, thin the tree first, as in ``tree.isel(draw=slice(0, 10))``.
     """
-    posterior = _posterior_of(tree)
-    names = [str(name) for name in posterior["coin"].values]
-    coins = name_mixture(replace(mixture or Mixture(), coins=len(names)), names)
-    theta, weights = parameter_draws(tree)
-    if (size := theta[..., 0].size * rounds.n_rounds) > MAX_LABELS_DRAWN:
+    posterior, n_rows = posterior_of(tree), int(rounds.counts.sum())
+    names = tuple(str(name) for name in posterior["coin"].values)
+    # Each coin's own values are in the tree, so only which blocks there are matters here.
+    spread = "by-coin" if "spread" in posterior else "none"
+    mixture = replace(mixture or Mixture(), coins=len(names), spread=spread, slopes="by-coin")
+    problem = prepare(rounds, mixture, names=names)
+    points = problem.space.unconstrain_draws(parameter_draws(tree, problem.space))
+    if (size := points[..., 0, 0].size * n_rows) > MAX_LABELS_DRAWN:
         raise InputError(
             f"That is {size:,} labels; the limit is {MAX_LABELS_DRAWN:,}. Thin the draws first."
         )
-    problem = Problem(coins.relabel(rounds.patterns, rounds.label_names), coins)
     rng = _label_rng(chosen_seed(posterior.attrs.get("seed") if seed is None else seed))
-    return xr.DataArray(
-        sample_labels(rounds, problem, theta, weights, rng),
-        {
-            "chain": posterior["chain"],
-            "draw": posterior["draw"],
-            "round": np.arange(rounds.n_rounds),
-        },
-        name="label",
-    )
+    coords = {name: posterior[name] for name in BY_DRAW} | {"round": np.arange(n_rows)}
+    return xr.DataArray(sample_labels(rounds, problem, points, rng), coords, name="label")
 
 
 def _label_rng(seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, 1000])  # apart from every engine's streams
-
-
-def _label_group(problem: Problem, draws: Draws) -> xr.Dataset:
-    patterns = problem.patterns
-    probabilities = mean_probabilities(patterns, problem, draws.theta, draws.weights)
-    return xr.Dataset(
-        {
-            "probability": (("pattern", "coin"), probabilities),
-            "heads": ("pattern", patterns.heads),
-            "tosses": ("pattern", patterns.tosses),
-            "units": ("pattern", patterns.counts),
-            "known_label": ("pattern", patterns.label),
-        },
-        {"coin": np.array(problem.coins.names)},
-    )
-
-
-def _posterior_of(tree: xr.DataTree) -> xr.Dataset:
-    if not isinstance(tree, xr.DataTree) or "posterior" not in tree.children:
-        raise InputError("tree must be a DataTree with a posterior group, as pm.sample returns.")
-    posterior = tree.children["posterior"].to_dataset()
-    if "theta" not in posterior or posterior["theta"].ndim != len(_BY_COIN):
-        raise InputError("The tree's posterior needs theta, with a chain, a draw and a coin.")
-    return posterior
-
-
-def _named(tree: xr.DataTree, coins: Coins, carry: Iterable[str]) -> xr.DataTree:
-    posterior = _on_coin_dimension(_posterior_of(tree), coins, carry)
-    order = falling_order(posterior["theta"].transpose(*_BY_COIN).values, coins.exchangeable)
-    new_name = np.argsort(order, axis=-1)
-    for name, variable in list(posterior.data_vars.items()):
-        if set(_BY_COIN) <= set(variable.dims):
-            moved = variable.transpose(..., *_BY_COIN)
-            values = np.take_along_axis(moved.values, np.broadcast_to(order, moved.shape), axis=-1)
-        elif name in ("label", "unknown_label"):
-            moved = variable.transpose("chain", "draw", ...)
-            values = np.take_along_axis(new_name, moved.values.astype(np.int64), axis=-1)
-        else:
-            continue
-        posterior[name] = moved.copy(data=values.astype(moved.dtype)).transpose(*variable.dims)
-    if "free_theta" in posterior:  # its values are in theta, and have been sorted there
-        posterior = posterior.drop_dims(posterior["free_theta"].dims[-1:])
-    named = tree.copy()
-    named["posterior"] = xr.DataTree(posterior)
-    return named
-
-
-def _on_coin_dimension(posterior: xr.Dataset, coins: Coins, carry: Iterable[str]) -> xr.Dataset:
-    """Check the draws against the mixture, and give what is per coin the dimension `coin`."""
-    if "weights" not in posterior:
-        if coins.fixed_weights is None:
-            raise InputError("The tree has no weights; draw them, or fix them in the mixture.")
-        shape = (posterior.sizes["chain"], posterior.sizes["draw"], len(coins))
-        posterior["weights"] = (("chain", "draw", "given"), np.full(shape, coins.fixed_weights))
-    for name in ("theta", "weights", *carry):
-        if name not in posterior:
-            raise InputError(f"The tree's posterior has no variable {name!r}.")
-        variable = posterior[name]
-        dim = "coin" if "coin" in variable.dims else variable.dims[-1]
-        if variable.sizes[dim] != len(coins):
-            raise InputError(
-                f"The tree's {name} is for {variable.sizes[dim]} coins, but the mixture's are "
-                f"{listing(coins.names)}."
-            )
-        posterior[name] = ([d if d != dim else "coin" for d in variable.dims], variable.values)
-    names = posterior["coin"].values
-    if names.dtype.kind in "OUT":
-        if set(names) != set(coins.names):
-            raise InputError(
-                f"The tree's coins are {listing(names)}, but the mixture's are "
-                f"{listing(coins.names)}."
-            )
-        if list(names) != list(coins.names):
-            raise InputError(f"The tree's coins must be in the order {listing(coins.names)}.")
-    for name, fixed in (("theta", coins.fixed_theta), ("weights", coins.fixed_weights)):
-        values = posterior[name].transpose(*_BY_COIN).values
-        if not ((values >= 0) & (values <= 1)).all():
-            raise InputError(f"The tree's {name} must lie between 0 and 1.")
-        if fixed is not None and (np.abs(values - fixed) > 1e-6).any():
-            raise InputError(f"The tree's {name} differs from what the mixture fixes.")
-    return posterior.assign_coords(coin=np.array(coins.names))
