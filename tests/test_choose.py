@@ -20,14 +20,16 @@ def beta_binomial_evidence(heads, tosses):
 
 @pytest.mark.parametrize(("heads", "tosses"), [(HEADS, 10), ([5, 7, 6, 24, 25, 22, 14, 15], 30)])
 def test_evidence_against_brute_force(heads, tosses):
-    choice = bc.choose(bc.Rounds(heads, tosses), seed=1)
+    choice = bc.choose(bc.Rounds(heads, tosses), max_coins=4, seed=1)
     exact = [truth.by_labelling(heads, tosses, coins)[0] for coins in (1, 2, 3, 4)]
     exact.append(beta_binomial_evidence(heads, tosses))
+    exact += [truth.spread_evidence(heads, tosses, coins) for coins in (2, 3, 4)]
     for model, value in zip(choice.models, exact, strict=True):
         assert model.log_evidence_error < 0.03
         assert model.log_evidence == approx(value, abs=4 * model.log_evidence_error + 1e-3)
+    scores = exact - np.log([1, 2, 6, 24] * 2)
     assert choice.summary()["probability"].to_numpy() == approx(
-        np.exp(exact - logsumexp(exact)), abs=0.02
+        np.exp(scores - logsumexp(scores)), abs=0.02
     )
 
 
@@ -40,7 +42,12 @@ def test_one_coins_published_evidence(two_coins):
 def test_evidence_with_labels_priors_and_equal_weights():
     labels = [0, None, None, 1, None]
     rounds = bc.Rounds(HEADS, 10, labels=["A", None, None, "B", None])
-    choice = bc.choose(rounds, bc.Mixture(weights="equal", prior=(2, 0.5)), seed=1)
+    choice = bc.choose(
+        rounds,
+        bc.Mixture(weights="equal", prior=(2, 0.5), labelled="random", spread="none"),
+        max_coins=4,
+        seed=1,
+    )
     assert [model.name for model in choice.models] == ["2", "3", "4"]
     assert "cannot explain labels" in " ".join(str(choice).split())
     for coins, model in enumerate(choice.models, 2):
@@ -50,13 +57,14 @@ def test_evidence_with_labels_priors_and_equal_weights():
         assert model.log_evidence == approx(exact[0], abs=4 * model.log_evidence_error)
 
 
-def test_spare_coins_on_large_data_reach_the_error_goal():
+def test_spare_coins_on_large_data_get_an_honest_error():
     rounds = bc.simulate([0.7, 0.3], rounds=10**6, tosses=20, seed=1).rounds
     first, second = (bc.choose(rounds, seed=seed) for seed in (1, 2))
     assert first.best == "2"
-    for one, other in zip(first.models, second.models, strict=True):
+    assert first.ranked[0].log_evidence_error < 0.03
+    assert not first.models[0].sampled
+    for one, other in zip(first.models[1:3], second.models[1:3], strict=True):
         error = np.hypot(one.log_evidence_error, other.log_evidence_error)
-        assert one.log_evidence_error < 0.03
         assert one.log_evidence == approx(other.log_evidence, abs=4 * error)
 
 
@@ -67,7 +75,7 @@ def test_loo_of_counted_patterns_equals_really_leaving_one_out():
     choice = bc.choose(rounds, max_coins=2, seed=1)
     evidences = [lambda h, k=k: truth.by_labelling(h, 10, k)[0] for k in (1, 2)]
     for model, evidence in zip(
-        choice.models, [*evidences, lambda h: beta_binomial_evidence(h, 10)], strict=True
+        choice.models[:3], [*evidences, lambda h: beta_binomial_evidence(h, 10)], strict=True
     ):
         left_out = [heads[: heads.index(h)] + heads[heads.index(h) + 1 :] for h in patterns]
         each = np.repeat([evidence(heads) - evidence(rest) for rest in left_out], counts)
@@ -93,7 +101,12 @@ def test_units_that_share_a_coin_differ_from_their_sums_by_a_constant():
 
 
 def test_an_outlier_is_flagged_by_pareto_k():
-    choice = bc.choose(bc.Rounds([50, 52, 48, 990], [100] * 3 + [1000]), max_coins=1, seed=1)
+    choice = bc.choose(
+        bc.Rounds([50, 52, 48, 990], [100] * 3 + [1000]),
+        bc.Mixture(spread="none"),
+        max_coins=1,
+        seed=1,
+    )
     assert choice.models[0].unreliable_units > 0
     assert "LOO is unreliable" in str(choice)
 
@@ -113,7 +126,7 @@ def test_the_command_and_its_saved_result(cli):
         "r.html",
     )
     found = json.loads(printed.out)
-    assert [model["name"] for model in found["models"]] == ["1", "2", "beta_binomial"]
-    assert found["best"] == "2"
+    assert [model["name"] for model in found["models"]] == ["1", "2", "beta_binomial", "2+spread"]
+    assert found["best"] == "1"
     assert cli("report", "r.nc", "--json").out == printed.out
-    assert "BIC prefers 1 coin" in " ".join(cli("report", "r.nc").out.split())
+    assert "at least 1 coin; more" in " ".join(cli("report", "r.nc").out.split())

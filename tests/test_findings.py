@@ -21,7 +21,7 @@ def kinds(rounds, mixture=None, method="em", **options):
         (1, {}, bc.Mixture(fixed=[0.2, 0.8]), True),
         (9, {}, bc.Mixture(fixed=[0.5, 0.5]), False),
         (1, {"same_coin": [1, 1, 1, 2]}, bc.Mixture(2), True),
-        (1, {"labels": ["A", "B", None, None]}, bc.Mixture(2), True),
+        (1, {"labels": ["A", "B", None, None]}, bc.Mixture(2, labelled="random"), True),
         (9, {"labels": ["A"] * 4}, bc.Mixture(2), False),
     ],
 )
@@ -45,11 +45,15 @@ def test_each_finding_is_raised_where_it_should_be():
 def test_spread_within_known_coins_is_a_poor_fit():
     rng = np.random.default_rng(0)
     heads = rng.binomial(50, np.append(rng.beta(8, 2, 30), rng.beta(2, 8, 30)))
-    assert "poor_fit" in kinds(bc.Rounds(heads, 50, labels=["A"] * 30 + ["B"] * 30))
+    rounds = bc.Rounds(heads, 50, labels=["A"] * 30 + ["B"] * 30)
+    assert kinds(rounds, bc.Mixture(spread="none")) == {"poor_fit"}
+    assert kinds(rounds) == {"spread_added"}
 
 
 def test_batting_careers_fit_poorly():
-    assert "poor_fit" in kinds(bc.read_rounds(shared("data/lahman_career.csv")), bc.Mixture(4))
+    assert "poor_fit" in kinds(
+        bc.read_rounds(shared("data/lahman_career.csv")), bc.Mixture(4, spread="none")
+    )
 
 
 def test_well_behaved_data_is_quiet():

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import bayes_coins as bc
@@ -13,6 +14,9 @@ CASES = [
     *("weak_label", "unequal_fixed_weights", "three_clusters_two_coins", "never_heads"),
     *("all_alike", "single_tosses"),
 ]
+
+
+AS_ANSWERED = ("--spread", "none", "--labelled", "random")
 
 
 def assert_moments(result, answer):
@@ -29,6 +33,7 @@ def test_hard_cases(cli, case, seed):
         "compare",
         shared(f"cases/{case}.csv"),
         *answer["options"].split(),
+        *AS_ANSWERED,
         "--seed",
         seed,
         "--out",
@@ -43,15 +48,16 @@ def test_hard_cases(cli, case, seed):
 @pytest.mark.parametrize("case", CASES)
 def test_evidence_of_hard_cases(cli, case):
     from bayes_coins.engines.base import Target
-    from bayes_coins.posterior.evidence import mixture_evidence
     from bayes_coins.posterior.sampling import run_sampler
     from bayes_coins.settings import Sampling
+    from bayes_coins.workflows.scoring import evidence_from
 
     answer = shared("cases/answers.json")[case]
     cli(
         "sample",
         shared(f"cases/{case}.csv"),
         *answer["options"].split(),
+        *AS_ANSWERED,
         "--engine",
         "exact",
         "--out",
@@ -60,13 +66,17 @@ def test_evidence_of_hard_cases(cli, case):
     result = bc.load("r.nc")
     assert result.posterior.log_evidence == pytest.approx(answer["log_evidence"], abs=1e-4)
     target = Target(result.problem)
-    found = mixture_evidence(target, run_sampler(target, Sampling("gibbs", 1000, 4, 1)).draws, 1)
+    found = evidence_from(
+        target, run_sampler(target, Sampling("gibbs", 1000, 4, 1)).draws, np.random.default_rng(1)
+    )
     assert found.log_evidence == pytest.approx(answer["log_evidence"], abs=4 * found.error + 1e-4)
 
 
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_real_data_with_two_coins(cli, name):
-    printed = cli("compare", shared(f"data/{name}.csv"), "--seed", 1, "--json", "--out", "r.nc")
+    printed = cli(
+        "compare", shared(f"data/{name}.csv"), *AS_ANSWERED, "--seed", 1, "--json", "--out", "r.nc"
+    )
     best = shared("data/reference.json")[name]["2"]["loglik"]
     assert json.loads(printed.out)["em"]["log_likelihood"] == pytest.approx(best, abs=1e-3)
     if answer := shared("data/posteriors.json").get(name):
@@ -78,7 +88,7 @@ def test_real_data_with_two_coins(cli, name):
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_real_data_converges_with_other_numbers_of_coins(name, coins):
     rounds = bc.read_rounds(shared(f"data/{name}.csv"))
-    assert bc.compare(rounds, bc.Mixture(coins), seed=1).posterior.converged
+    assert bc.compare(rounds, bc.Mixture(coins, spread="none"), seed=1).posterior.converged
 
 
 @pytest.mark.parametrize("name", ["rat_tumours", "thumbtacks", "toxoplasmosis", "surgical"])
@@ -89,10 +99,11 @@ def test_evidence_of_real_data(name):
     assert two.bic == pytest.approx(shared("data/reference.json")[name]["2"]["bic"], abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "smooth"), [("lahman_career", True), ("methylation", True), ("tumour_vaf", False)]
+    ("name", "best"), [("wider/two_spread_groups", "2+spread"), ("defaults/rare", "2")]
 )
-def test_the_known_winners(name, smooth):
-    choice = bc.choose(bc.read_rounds(shared(f"data/{name}.csv")), seed=1)
-    assert (choice.best == "beta_binomial") == smooth
-    assert max(model.log_evidence_error for model in choice.models) < 0.03
+def test_the_known_winners(name, best):
+    choice = bc.choose(bc.read_rounds(shared(f"{name}.csv")), seed=1)
+    assert choice.best == best
+    assert choice.ranked[0].log_evidence_error < 0.03

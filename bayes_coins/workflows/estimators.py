@@ -15,7 +15,8 @@ from bayes_coins.settings import Sampling
 from em_baseline import fitting
 from em_baseline.arrays import Floats
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.mixture import Mixture, prepare
+from em_baseline.model.mixture import Mixture
+from em_baseline.model.problem import prepare
 from em_baseline.simulation import Simulation
 
 
@@ -50,14 +51,14 @@ def by_posterior(
     run = run_sampler(Target(problem), replace(sampling, seed=seed))
     if run.diagnostics.converged is False:
         raise RuntimeError(f"not converged: {'; '.join(run.diagnostics.faults)}")
-    theta, weights = run.draws.theta, run.draws.weights
+    theta, weights = run.parameters["theta"], run.parameters["weights"]
     ends = [(1 - level) / 2, (1 + level) / 2]
     return Estimate(
         theta.mean(axis=(0, 1)),
         weights.mean(axis=(0, 1)),
         np.quantile(theta, ends, axis=(0, 1)).T,
         np.quantile(weights, ends, axis=(0, 1)).T,
-        mean_probabilities(problem.patterns, problem, theta, weights)[rounds.pattern_of_row],
+        mean_probabilities(problem, problem, run.draws.points)[rounds.pattern_of_row],
     )
 
 

@@ -1,17 +1,19 @@
 """A separate fit for each value of a column."""
 
+import importlib
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from bayes_coins.results.base import plain
 from bayes_coins.results.groups import Failure, GroupResult, Groups, rows_by_group
-from bayes_coins.settings import Sampling
+from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.reading import Table, TableSource, read_table
-from bayes_coins.workflows.comparing import METHODS, Job, run_job
+from bayes_coins.workflows.comparing import run_job
+from bayes_coins.workflows.job import METHODS, Job
 from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
-from em_baseline.checks import InputError
+from em_baseline.checks import InputError, one_of
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.mixture import Mixture, PerCoin
 from em_baseline.simulation import chosen_seed
@@ -34,6 +36,9 @@ def compare_by(
     level: float = 0.95,
     start: PerCoin[float] | None = None,
     steps: int | None = None,
+    estimate: str = "ml",
+    flag: str | None = None,
+    fdr: float = USUAL_FDR,
     jobs: int | None = None,
     scheduler: str | None = None,
     **columns: Any,
@@ -43,10 +48,9 @@ def compare_by(
     `method` is "compare", "em", "sample" or "choose", and `columns` are `read_rounds`'s options.
     The work is spread over `jobs` cores (all by default), or a Dask `scheduler`'s workers.
     """
-    if method not in (*METHODS, "choose"):
-        raise InputError(f"method is {method!r}; expected compare, em, sample or choose.")
+    one_of("method", method, (*METHODS, "choose"))
     sampling = Sampling(engine, draws, chains, chosen_seed(seed))
-    job = Job(method, mixture or Mixture(), sampling, level, start, steps)
+    job = Job(method, mixture or Mixture(), sampling, level, start, steps, estimate, flag, fdr)
     table = read_table(source, ReadOptions(by=by, **columns))
     return run_groups(table, job, max_coins, Workers(jobs, scheduler))
 
@@ -56,8 +60,16 @@ def run_groups(table: Table, job: Job, max_coins: int | None, workers: Workers) 
         raise InputError("by must name a column.")
     if job.method == "choose":
         job.check_open_to_choice(max_coins)
+    elif max_coins is not None:
+        raise InputError(
+            'max_coins is for method="choose"; give the number of coins in the mixture.'
+        )
     if job.method != "em":
-        import bayes_coins.posterior.summary  # noqa: F401  # once, before the threads all want it
+        for module in (
+            "posterior.adopting",
+            "posterior.summary",
+        ):  # before the threads all want them
+            importlib.import_module(f"bayes_coins.{module}")
     draws = 0 if job.method == "em" else job.sampling.draws * job.sampling.chains
     most = min(MAX_GROUPS, _MAX_DRAWS_KEPT // max(1, draws))
     if (n_groups := len(table.groups.names)) > most:

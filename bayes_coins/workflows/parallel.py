@@ -43,7 +43,7 @@ class Workers:
     def run_in_order[Task, Done](
         self, work: Callable[[Task], Done], tasks: Sequence[Task], doing: str
     ) -> list[Done]:
-        done = dict(self.run(work, tasks, doing))
+        done = dict(self.run(work, tasks, doing)) if tasks else {}
         return [done[index] for index in range(len(tasks))]
 
     def _on_joblib[Task, Done](

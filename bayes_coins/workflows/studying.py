@@ -12,13 +12,14 @@ import numpy as np
 from bayes_coins import progress
 from bayes_coins.files import FilePath
 from bayes_coins.results.base import plain, versions
-from bayes_coins.results.study import Study
+from bayes_coins.results.study import COLUMNS, Study
 from bayes_coins.settings import Sampling
 from bayes_coins.workflows.checkpoint import Checkpoint, fingerprint
 from bayes_coins.workflows.estimators import Estimator, by_em, by_posterior, trial
 from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
 from em_baseline.checks import InputError, interval_level, listing, whole_number
-from em_baseline.model.mixture import Mixture, name_mixture
+from em_baseline.model.coins import name_mixture
+from em_baseline.model.mixture import Mixture
 from em_baseline.simulation import MAX_SIMULATED_ROUNDS, Tosses, simulate, tosses_range
 
 MAX_DATA_SETS = 1_000_000
@@ -78,7 +79,7 @@ def study(
         )
     name_mixture(mixture)
     level, sampling = interval_level(level), Sampling(engine, draws, chains, 0)
-    sampling.check_size(max(len(scenario.theta) for scenario in scenarios))
+    sampling.check_size((max(len(scenario.theta) for scenario in scenarios), 2))
     workers, own = Workers(jobs, scheduler), dict(estimators or {})
     methods: dict[str, Estimator] = {
         "em": partial(by_em, level),
@@ -105,7 +106,7 @@ def study(
         kept.add(left[place], rows)
     progress.say("Adding up")
     rows = [row for index in range(len(tasks)) for row in kept.done[index]]
-    result = Study.of_rows(rows, kept.seed, settings, libraries)
+    result = Study.of_rows(rows, COLUMNS, kept.seed, settings, libraries)
     kept.remove()
     return result
 
