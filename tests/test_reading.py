@@ -225,9 +225,10 @@ def test_the_labels_file_has_every_row_and_keeps_text_as_text(table, tmp_path):
     with (tmp_path / "labels.csv").open(newline="") as file:
         header, *found = csv.reader(file)
     results = ["em_A", "em_B", "posterior_A", "posterior_B", "em_coin", "posterior_coin"]
+    results += ["em_rate", "posterior_rate", "rate_lower", "rate_upper"]
     assert header == ["'=id", "heads", "input_em_A", *results]
     assert [row[0] for row in found] == ["'=1+1", "-2", '\'@a,"b"', "'+x\ny", "007"]
-    assert found[1][3:] == [""] * 6
+    assert found[1][3:] == [""] * 10
     assert [float(row[3]) for row in found if row[3]] == result.em.label_probabilities[
         :, 0
     ].tolist()

@@ -97,9 +97,9 @@ def test_damaged_foreign_and_newer_files(table, tmp_path, monkeypatch, two_coins
         with pytest.raises(ValueError, match=message):
             bc.load(table(contents, "r.nc"))
     with monkeypatch.context() as later:
-        later.setattr(netcdf, "FORMAT", 2)
+        later.setattr(netcdf, "FORMAT", 3)
         bc.compare(two_coins, method="em").save(tmp_path / "r.nc")
-    with pytest.raises(ValueError, match="format 2, from a newer"):
+    with pytest.raises(ValueError, match="format 3, from a newer"):
         bc.load(tmp_path / "r.nc")
 
 
@@ -130,7 +130,7 @@ def test_a_saved_result_does_not_hold_the_inputs_folder(result, tmp_path):
 def test_classify_repeats_the_fit_on_its_own_rounds(result):
     fitted = result.labels().dropna(subset="em_A").reset_index(drop=True)
     again = result.classify(fitted[["heads", "tosses", "count", "coin", "unit"]])
-    pd.testing.assert_frame_equal(again.iloc[:, -8:], fitted.iloc[:, -8:])
+    pd.testing.assert_frame_equal(again.iloc[:, -12:], fitted.iloc[:, -12:])
 
 
 def test_a_round_that_em_finds_impossible_still_gets_a_posterior_answer():

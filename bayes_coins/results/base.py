@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any, BinaryIO
@@ -67,6 +68,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
+    if is_dataclass(value):
+        return plain({field.name: getattr(value, field.name) for field in fields(value)})
     if hasattr(value, "items"):
         return {str(key): plain(item) for key, item in value.items()}
     return [plain(item) for item in value]

@@ -1,7 +1,7 @@
 """A separate fit for each value of a column."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayes_coins.results.base import SCHEMA, Result
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.labels import Labels
+from bayes_coins.settings import USUAL_FDR
 from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.origin import Origin
 from bayes_coins.tables.reading import Table, TableSource, read_table
@@ -60,6 +61,11 @@ class Groups(Result, Mapping[str, GroupResult]):
         return {value: r for value, r in self.results.items() if not isinstance(r, Failure)}
 
     @property
+    def comparisons(self) -> dict[str, Comparison]:
+        """Each group's fit or, after a choice, its winner."""
+        return {v: r.best_mixture if isinstance(r, Choice) else r for v, r in self.fitted.items()}
+
+    @property
     def failures(self) -> dict[str, str]:
         """The reason for each group that failed or did not converge."""
         reasons = {v: r.error if isinstance(r, Failure) else r.trouble for v, r in self.items()}
@@ -86,6 +92,15 @@ class Groups(Result, Mapping[str, GroupResult]):
         }
         return pd.concat(tables, names=[self.by, "name"])
 
+    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> "Groups":
+        """Return the same fits, with this coin's units flagged in each group."""
+        flagged = {value: result.flagging(flag, fdr) for value, result in self.fitted.items()}
+        return replace(
+            self,
+            results=self.results | flagged,
+            settings=self.settings | {"flag": flag, "fdr": fdr},
+        )
+
     def labels(self) -> "pd.DataFrame":
         return self.labelling().frame()
 
@@ -94,12 +109,10 @@ class Groups(Result, Mapping[str, GroupResult]):
         return self.labelling(read_table(new, ReadOptions(), self.origin)).frame()
 
     def labelling(self, new: Table | None = None) -> Labels:
-        fitted = self.fitted
+        fitted = self.comparisons
         if new is None:
             rows = rows_by_group(self.group_of_row)
-            return Labels.of_groups(
-                [(rows[v], r.labelling()) for v, r in fitted.items()], self.origin
-            )
+            return Labels([(rows[value], fit.rows()) for value, fit in fitted.items()], self.origin)
         if new.groups is None:
             raise InputError(
                 f"The result has a fit for each {self.by!r}; name that column with --by."
@@ -110,8 +123,8 @@ class Groups(Result, Mapping[str, GroupResult]):
                 f"In {new.origin.place(int(rows[unknown[0]][0]))}, the group {unknown[0]!r} has no "
                 f"fit; the groups are {listing(map(repr, self))}."
             )
-        parts = [(r, fitted[v].labelling(new.rounds(r))) for v, r in rows.items() if v in fitted]
-        return Labels.of_groups(parts, new.origin)
+        parts = [(r, fitted[v].rows(new.rounds(r))) for v, r in rows.items() if v in fitted]
+        return Labels(parts, new.origin)
 
     def write_csv(self, file: BinaryIO) -> None:
         self.labelling().write_csv(file)

@@ -29,13 +29,17 @@ class Study(Result):
     versions: dict[str, str]
 
     @classmethod
-    def of_rows(cls, rows: list[list[Any]], *about: Any) -> "Study":
+    def of_rows(cls, rows: list[list[Any]], columns: list[str], *about: Any) -> "Study":
         return cls(
-            pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(MEASURED, float)), *about
+            pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(MEASURED, float)), *about
         )
 
     def __repr__(self) -> str:
         return f"Study({len(self.replicates):,} rows, seed={self.seed})"
+
+    @property
+    def scenario_columns(self) -> list[str]:
+        return list(self.replicates.columns[: list(self.replicates.columns).index("replicate")])
 
     @property
     def failures(self) -> pd.DataFrame:

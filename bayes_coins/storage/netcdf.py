@@ -11,10 +11,12 @@ import xarray as xr
 from bayes_coins import progress
 from bayes_coins.files import FilePath
 from bayes_coins.results.base import Result, plain
-from bayes_coins.storage.layout import Nodes, Saved, packed, unpacked
+from bayes_coins.storage.layout import Saved, packed, unpacked
+from bayes_coins.storage.migration import from_format_1
+from bayes_coins.storage.nodes import Node
 from em_baseline.checks import InputError
 
-FORMAT = 1
+FORMAT = 2
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 # HDF5 ignores what follows its own end, and does not notice damage to most of what precedes it.
 _SEAL = b"\nbayes-coins sha256 "
@@ -26,14 +28,16 @@ def write_result(result: Result, file: BinaryIO) -> None:
     progress.say("Saving the result")
     record, nodes = packed(result)
     attrs = {"bayes_coins_format": FORMAT, "bayes_coins_record": json.dumps(plain(record))}
-    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **nodes})
+    tree = xr.DataTree.from_dict(
+        {"/": xr.Dataset(attrs=attrs), **{p: node.dataset() for p, node in nodes.items()}}
+    )
     encoding = {
         f"/{path}": {
             name: {"zlib": True, "complevel": 1, "shuffle": True}
-            for name, variable in data.data_vars.items()
-            if variable.size > _WORTH_COMPRESSING and variable.dtype.kind in "ib"
+            for name, (_, values) in node.variables.items()
+            if values.size > _WORTH_COMPRESSING and values.dtype.kind in "ib"
         }
-        for path, data in nodes.items()
+        for path, node in nodes.items()
     }
     # Built in memory, since HDF5 does not fail cleanly on a full disk.
     contents = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
@@ -51,21 +55,22 @@ def load(path: FilePath) -> Saved:
         raise damaged
     try:
         opened = xr.open_groups(io.BytesIO(contents), engine="h5netcdf", phony_dims="sort")
-        nodes: Nodes = {name.strip("/"): data.load() for name, data in opened.items()}
+        nodes = {name.strip("/"): Node.of(data.load()) for name, data in opened.items()}
     except (OSError, ValueError, KeyError, RuntimeError):
         raise damaged from None
-    for data in nodes.values():
+    for data in opened.values():
         data.close()
     attrs = nodes.pop("").attrs
     if "bayes_coins_format" not in attrs:
         raise InputError(f"{path} is a netCDF file, but not a result saved by bayes-coins.")
-    if attrs["bayes_coins_format"] != FORMAT:
+    if (found := attrs["bayes_coins_format"]) not in (1, FORMAT):
         raise InputError(
-            f"{path} has format {attrs['bayes_coins_format']}, from a newer bayes-coins; this one "
-            f"reads format {FORMAT}. Upgrade to open it."
+            f"{path} has format {found}, from a newer bayes-coins; this one reads formats up to "
+            f"{FORMAT}. Upgrade to open it."
         )
     try:
-        return unpacked(json.loads(attrs["bayes_coins_record"]), nodes)
+        record = json.loads(attrs["bayes_coins_record"])
+        return unpacked(*from_format_1(record, nodes)) if found == 1 else unpacked(record, nodes)
     except (KeyError, TypeError, ValueError, IndexError):
         raise damaged from None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -23,8 +24,19 @@ class Cells:
 
     def batches(self) -> Iterator[list[pa.Array]]:
         for part in self.parts:
-            for batch in pyarrow.parquet.ParquetFile(pa.BufferReader(part)).iter_batches(50_000):
+            for batch in _opened(part).iter_batches(50_000):
                 yield [column.cast(pa.string()) for column in batch.columns]
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        index = self.header.index(name)
+        tables = (_opened(part).read([str(index)]) for part in self.parts)
+        return pa.chunked_array(
+            [chunk for table in tables for chunk in table[0].cast(pa.string()).chunks]
+        )
+
+
+def _opened(part: bytes) -> pyarrow.parquet.ParquetFile:
+    return pyarrow.parquet.ParquetFile(pa.BufferReader(part))
 
 
 class CellWriter:
@@ -78,6 +90,18 @@ class Origin:
 
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"
+
+    def row_names(self, rows: Ints) -> tuple[str | None, list[str]]:
+        """Return the column that names rows, if there is one, and what it says in these rows.
+
+        Without one, a row goes by its place among the table's rows, as in the labels file.
+        """
+        if self.cells is None:
+            return None, [f"{row + 1:,}" for row in rows.tolist()]
+        places = np.flatnonzero(self.cells.used)[rows]
+        if not (column := self.columns.get("id", self.columns.get("same_coin"))):
+            return None, [f"{place + 1:,}" for place in places.tolist()]
+        return str(column), self.cells.column(str(column)).take(places).to_pylist()
 
     def of_rows(self, rows: Ints) -> "Origin":
         return replace(self, lines=self.lines[rows], cells=None, notes=())
