@@ -15,7 +15,7 @@ from benchmarks import peers
 from benchmarks.peers import Sampler
 from benchmarks.timing import SLOW, print_table, ratio, timed
 from benchmarks.workloads import Workload, for_samplers
-from em_baseline.model.mixture import prepare
+from em_baseline.model.problem import prepare
 
 _MANY_ROUNDS = 100_000  # past this, the slowest peers' runs take many minutes
 

@@ -91,7 +91,7 @@ def test_the_printed_command_repeats_a_run_without_a_seed(cli):
         ("compare two.csv --start 0.6,0.5 --coins 3", "coins are A, B, C"),
         ("compare two.csv --start 0,1", "impossible at this start"),
         ("compare two.csv --steps 3", "give a start"),
-        ("compare two.csv --engine stan", "auto, nuts, gibbs, exact"),
+        ("compare two.csv --engine stan", "auto, nuts, gibbs, exact, textbook"),
         ("compare two.csv --level 95", "level is 95"),
         ("compare two.csv --seed -1", "seed is -1"),
         ("compare two.csv --encoding klingon", "no text encoding"),

@@ -15,6 +15,7 @@ import typer
 
 from bayes_coins.cli.options import (
     File,
+    FlagOptions,
     InputOptions,
     Level,
     MixtureOptions,
@@ -78,13 +79,16 @@ def compare(
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
+    flags: FlagOptions,
     output: OutputOptions,
     show_steps: ShowSteps = False,
 ) -> None:
     """EM beside the posterior."""
     from bayes_coins.cli.running import fit_file
 
-    fit_file("compare", file, columns, mixture, sampling, workers, output, show_steps=show_steps)
+    fit_file(
+        "compare", file, columns, mixture, sampling, workers, flags, output, show_steps=show_steps
+    )
 
 
 @app.command()
@@ -94,6 +98,7 @@ def em(
     columns: InputOptions,
     mixture: MixtureOptions,
     workers: WorkerOptions,
+    flags: FlagOptions,
     output: OutputOptions,
     show_steps: ShowSteps = False,
     level: Level = 0.95,
@@ -103,7 +108,7 @@ def em(
     from bayes_coins.cli.running import fit_file
 
     sampling = SamplingOptions(seed=seed, level=level)
-    fit_file("em", file, columns, mixture, sampling, workers, output, show_steps=show_steps)
+    fit_file("em", file, columns, mixture, sampling, workers, flags, output, show_steps=show_steps)
 
 
 @app.command()
@@ -114,12 +119,16 @@ def sample(
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
+    flags: FlagOptions,
     output: OutputOptions,
+    show_steps: ShowSteps = False,
 ) -> None:
     """The posterior alone."""
     from bayes_coins.cli.running import fit_file
 
-    fit_file("sample", file, columns, mixture, sampling, workers, output)
+    fit_file(
+        "sample", file, columns, mixture, sampling, workers, flags, output, show_steps=show_steps
+    )
 
 
 @app.command()
@@ -130,41 +139,51 @@ def choose(
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
+    flags: FlagOptions,
     output: OutputOptions,
     max_coins: Annotated[
-        int | None, option("The most to try; 4 by default.", "Mixture", "K")
+        int | None,
+        option(
+            "Score every model up to this; by default, until more stop helping.", "Mixture", "K"
+        ),
     ] = None,
 ) -> None:
-    """How many coins? Compares each number, and the beta-binomial."""
+    """How many coins? Compares each number, with and without a spread."""
     from bayes_coins.cli.running import fit_file
 
-    fit_file("choose", file, columns, mixture, sampling, workers, output, max_coins=max_coins)
+    fit_file(
+        "choose", file, columns, mixture, sampling, workers, flags, output, max_coins=max_coins
+    )
 
 
 @app.command()
 @with_option_groups
-def report(result: ResultFile, output: OutputOptions, show_steps: ShowSteps = False) -> None:
+def report(
+    result: ResultFile, flags: FlagOptions, output: OutputOptions, show_steps: ShowSteps = False
+) -> None:
     """Any report again, without refitting."""
     from bayes_coins.cli import running
-    from bayes_coins.storage.netcdf import load
 
     running.check_out(output, [result])
-    running.deliver(load(result), output, show_steps=show_steps)
+    running.deliver(running.reopened(result, flags), output, show_steps=show_steps)
 
 
 @app.command()
 @with_option_groups
-def classify(result: ResultFile, file: File, columns: InputOptions, output: OutputOptions) -> None:
+def classify(
+    result: ResultFile, file: File, columns: InputOptions, flags: FlagOptions, output: OutputOptions
+) -> None:
     """Label probabilities for new rounds, from a saved fit."""
     from bayes_coins.cli import running
     from bayes_coins.cli.terminal import show_progress
-    from bayes_coins.storage.netcdf import load
     from bayes_coins.tables.options import ReadOptions
     from bayes_coins.workflows.classifying import classify_table
 
     running.check_out(output, [result, file], (".csv", ".json", ".md", ".html"))
     with show_progress():
-        labels = classify_table(load(result), file, ReadOptions(**asdict(columns)))
+        labels = classify_table(
+            running.reopened(result, flags), file, ReadOptions(**asdict(columns))
+        )
     running.deliver(labels, output)
 
 

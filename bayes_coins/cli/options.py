@@ -29,11 +29,14 @@ ResultFile = Annotated[Path, typer.Argument(metavar="RESULT.nc", help="A result 
 Seed = Annotated[int | None, option("Drawn and recorded if not given.", "Sampling", "N")]
 Level = Annotated[float, option("Of the intervals.", "Output", "P")]
 Prior = Annotated[
-    list[str] | None, option("Beta prior: 2,2 for all, or A=2,8 (repeatable).", "Mixture", "A,B")
+    list[str] | None,
+    option("Beta prior: auto, 2,2 for all, or A=2,8 (repeatable).", "Mixture", "A,B"),
 ]
 WeightPrior = Annotated[
     list[str] | None, option("Dirichlet concentration; 1 by default.", "Mixture", "C")
 ]
+MinHeads = Annotated[int, option("Rounds with fewer heads were not recorded.", "Mixture", "M")]
+MinShare = Annotated[float, option("Rounds with a lower share were not recorded.", "Mixture", "F")]
 ShowSteps = Annotated[
     bool, option("Print the E-step and M-step tables.", "EM", None, "--show-steps")
 ]
@@ -70,6 +73,33 @@ class MixtureOptions:
     ] = None
     prior: Prior = None
     weight_prior: WeightPrior = None
+    spread: Annotated[
+        str,
+        option(
+            "Whether a coin's rate varies from round to round.",
+            "Mixture",
+            "auto|none|shared|by-coin",
+        ),
+    ] = "auto"
+    spread_prior: Annotated[str, option("Beta prior on the spread.", "Mixture", "auto|A,B")] = (
+        "auto"
+    )
+    slopes: Annotated[
+        str, option("Whether covariates act on all coins alike.", "Mixture", "shared|by-coin")
+    ] = "shared"
+    min_heads: MinHeads = 0
+    min_share: MinShare = 0
+    labelled: Annotated[
+        str,
+        option(
+            "Labelled rows are added controls, or part of the sample.",
+            "Mixture",
+            "auto|chosen|random",
+        ),
+    ] = "auto"
+    estimate: Annotated[str, option("Climb the likelihood, or the posterior.", "EM", "ml|map")] = (
+        "ml"
+    )
     start: Annotated[
         list[str] | None, option("Plain EM from here alone, as 0.6,0.5.", "EM", "THETAS")
     ] = None
@@ -78,11 +108,23 @@ class MixtureOptions:
 
 @dataclass(frozen=True)
 class SamplingOptions:
-    engine: Annotated[str, option("auto, nuts, gibbs or exact.", "Sampling", "NAME")] = "auto"
+    engine: Annotated[str, option("auto, nuts, gibbs, exact or textbook.", "Sampling", "NAME")] = (
+        "auto"
+    )
     draws: Annotated[int, option("In each chain.", "Sampling", "N")] = 1000
     chains: Annotated[int, option("How many.", "Sampling", "N")] = 4
     seed: Seed = None
     level: Level = 0.95
+
+
+@dataclass(frozen=True)
+class FlagOptions:
+    flag: Annotated[str | None, option("Flag the rows that this coin made.", "Output", "COIN")] = (
+        None
+    )
+    fdr: Annotated[
+        float | None, option("The flags' false discovery rate; 0.1 by default.", "Output", "P")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,23 @@ from typing import Any
 
 from bayes_coins.cli.options import MixtureOptions
 from em_baseline.checks import InputError
-from em_baseline.model.mixture import Mixture
+from em_baseline.model.mixture import AUTO, Mixture
 
 
-def numbers(option: str, text: str) -> list[float]:
+def numbers(option: str, text: str) -> list[Any]:
+    """Read "0.6,0.4". A gap is None, and "0.6/0.1" is a list: one value for each item."""
+
+    def value(part: str) -> Any:
+        return (
+            [float(own) for own in part.split("/")]
+            if "/" in part
+            else float(part)
+            if part.strip()
+            else None
+        )
+
     try:
-        return [float(part) for part in text.split(",")]
+        return [value(part) for part in text.split(",")]
     except ValueError:
         raise InputError(f"{option} is {text!r}; expected numbers, as in 0.6,0.4.") from None
 
@@ -25,7 +36,7 @@ def per_coin(option: str, texts: Sequence[str] | None, *, pairs: bool = False) -
             raise InputError(
                 f"{option} is given twice; give one list, or NAME=value for each coin."
             )
-        lists = [numbers(option, text) for text in texts]
+        lists = [None if text in ("", AUTO) and pairs else numbers(option, text) for text in texts]
         return lists if len(lists) > 1 else lists[0]
     named: dict[str, Any] = {}
     for text in texts:
@@ -38,7 +49,7 @@ def per_coin(option: str, texts: Sequence[str] | None, *, pairs: bool = False) -
 
 def _named_values(option: str, text: str, n_values: int) -> list[tuple[str, list[float]]]:
     """A name runs up to an equals sign that is followed by numbers, so it may hold commas."""
-    number = r"\s*[-+]?[.\d][-+.\deE]*\s*"
+    number = r"\s*[-+]?[.\d][-+./\deE]*\s*"
     item = rf"(.+?)=({','.join([number] * n_values)})(?:,(?=.*=)|$)"
     found = list(re.finditer(item, text))
     if "".join(match[0] for match in found) != text:
@@ -65,8 +76,14 @@ def mixture_of(options: MixtureOptions) -> Mixture:
         options.coins,
         weights_of(options.weights, "estimate"),
         fixed,
-        per_coin("--prior", options.prior, pairs=True) or (1, 1),
+        per_coin("--prior", options.prior, pairs=True) or AUTO,
         concentration[0] if for_all else concentration,
+        options.spread,
+        options.slopes,
+        options.min_heads,
+        options.min_share,
+        options.labelled,
+        per_coin("--spread-prior", [options.spread_prior], pairs=True) or AUTO,
     )
 
 

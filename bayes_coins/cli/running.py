@@ -11,6 +11,7 @@ from rich.console import Console
 from bayes_coins import progress
 from bayes_coins.cli import parsing
 from bayes_coins.cli.options import (
+    FlagOptions,
     InputOptions,
     MixtureOptions,
     OutputOptions,
@@ -23,10 +24,11 @@ from bayes_coins.reports.document import Document
 from bayes_coins.reports.formats import terminal
 from bayes_coins.reports.output import ENDINGS, document_of, save
 from bayes_coins.results.base import Result
-from bayes_coins.settings import Sampling
+from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.reading import read_table
-from bayes_coins.workflows.comparing import Job, run_job
+from bayes_coins.workflows.comparing import run_job
+from bayes_coins.workflows.job import Job
 from em_baseline.checks import InputError
 from em_baseline.simulation import chosen_seed
 
@@ -44,6 +46,24 @@ def sampling_of(options: SamplingOptions) -> Sampling:
     return Sampling(options.engine, options.draws, options.chains, chosen_seed(options.seed))
 
 
+def _fdr(flags: FlagOptions) -> float:
+    if flags.fdr is not None and flags.flag is None:
+        raise InputError("--fdr is the rate for --flag; name the coin to flag too.")
+    return USUAL_FDR if flags.fdr is None else flags.fdr
+
+
+def reopened(path: Path, flags: FlagOptions) -> Result:
+    """Load a result, and flag anew if that is asked for."""
+    from bayes_coins.storage.netcdf import load
+
+    result, fdr = load(path), _fdr(flags)
+    if flags.flag is None:
+        return result
+    if not hasattr(result, "flagging"):
+        raise InputError("This result is a study, and has no rows to flag.")
+    return result.flagging(flags.flag, fdr)
+
+
 def fit_file(
     method: str,
     file: str,
@@ -51,6 +71,7 @@ def fit_file(
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
+    flags: FlagOptions,
     output: OutputOptions,
     *,
     max_coins: int | None = None,
@@ -65,6 +86,9 @@ def fit_file(
         sampling.level,
         start,
         mixture.steps,
+        mixture.estimate,
+        flags.flag,
+        _fdr(flags),
     )
     if method == "choose":
         job.check_open_to_choice(max_coins)

@@ -1,18 +1,27 @@
 """Every public figure."""
 
-from bayes_coins.reports.figures.convergence import plot_chains, plot_steps
+from bayes_coins.reports.figures.convergence import plot_chains, plot_label_switching, plot_steps
+from bayes_coins.reports.figures.curves import plot_covariates, plot_weights
+from bayes_coins.reports.figures.densities import plot_posterior
+from bayes_coins.reports.figures.fit import plot_fit
+from bayes_coins.reports.figures.items import plot_pairs, plot_profiles
+from bayes_coins.reports.figures.joint import plot_joint
 from bayes_coins.reports.figures.overviews import plot_choice, plot_groups, plot_study
-from bayes_coins.reports.figures.parameters import plot_joint, plot_posterior
-from bayes_coins.reports.figures.rounds import plot_fit, plot_labels
+from bayes_coins.reports.figures.rounds import plot_labels
 
 __all__ = [
     "plot_chains",
     "plot_choice",
+    "plot_covariates",
     "plot_fit",
     "plot_groups",
     "plot_joint",
+    "plot_label_switching",
     "plot_labels",
+    "plot_pairs",
     "plot_posterior",
+    "plot_profiles",
     "plot_steps",
     "plot_study",
+    "plot_weights",
 ]

@@ -19,11 +19,11 @@ from bayes_coins.reports.figures.style import (
     one_axes,
     styled,
 )
-from bayes_coins.reports.pages.estimates import parameters
-from bayes_coins.reports.words import model_name, percent
+from bayes_coins.reports.pages.parameters import parameters
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.groups import Groups
-from bayes_coins.results.study import SCENARIO, Study
+from bayes_coins.results.study import ALL, Study
+from bayes_coins.wording import percent
 from em_baseline.checks import InputError
 
 _MOST_GROUPS_NAMED = 40
@@ -39,18 +39,21 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
     figure, ax = one_axes(ax, 1.3 + 0.45 * len(models))
     criteria = {
         "log evidence": ([model.log_evidence for model in models], "o", INK),
-        "LOO": ([model.elpd_loo for model in models], "s", colour(5)),
+        "LOO": ([model.elpd_loo or np.nan for model in models], "s", colour(5)),
         "BIC / 2": ([-model.bic / 2 for model in models], "^", colour(4)),
     }
     entries: list[tuple[Artist, str]] = []
     for place, (name, (scores, marker, shade)) in enumerate(criteria.items()):
-        behind, y = max(scores) - np.array(scores), np.arange(len(models)) + 0.22 * (place - 1)
+        behind, y = (
+            np.nanmax(scores) - np.array(scores),
+            np.arange(len(models)) + 0.22 * (place - 1),
+        )
         ax.hlines(y, 0, behind, color=shade, linewidth=1)
         entries.append((ax.plot(behind, y, marker, color=shade, clip_on=False)[0], name))
     if ax.get_xlim()[1] > 30:
         ax.set_xscale("symlog", linthresh=1, linscale=0.5)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.set_yticks(range(len(models)), [model_name(model.name) for model in models])
+    ax.set_yticks(range(len(models)), [model.in_words for model in models])
     ax.set(
         xlim=(0, None),
         ylim=(len(models) - 0.5, -0.5),
@@ -63,10 +66,11 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
 @styled
 def plot_groups(groups: Groups, ax: Axes | None = None) -> Figure:
     """Draw each group's thetas with their intervals: the posterior's, or else EM's."""
-    fits = {v: r.best_mixture if isinstance(r, Choice) else r for v, r in groups.fitted.items()}
-    if not fits:
+    if not (fits := groups.comparisons):
         raise InputError("No group has a fit to draw.")
-    thetas = {v: parameters(fit)[: len(fit.coins)] for v, fit in fits.items()}
+    thetas = {
+        v: [p for p in parameters(fit, "theta") if p.entry.place == 0] for v, fit in fits.items()
+    }
     named = len(fits) <= _MOST_GROUPS_NAMED
     values = list(thetas) if named else sorted(thetas, key=lambda v: -thetas[v][0].value)
     figure, ax = one_axes(ax, 1.3 + 0.28 * min(len(fits), _MOST_GROUPS_NAMED if named else 14))
@@ -88,8 +92,13 @@ def plot_groups(groups: Groups, ax: Axes | None = None) -> Figure:
         )
     names = [label(value) or "(blank)" for value in values] if named else []
     ax.set_yticks(range(len(names)), names)
+    first = next(iter(fits.values()))
+    item = f" in {label(first.problem.space.items[0])}" if first.problem.space.items else ""
     level = percent(groups.settings["level"])
-    ax.set(ylim=(len(values) - 0.4, -0.6), xlabel=f"theta, with its {level} interval")
+    ax.set(
+        ylim=(len(values) - 0.4, -0.6),
+        xlabel=f"{first.words.theta}{item}, with its {level} interval",
+    )
     ax.set_ylabel(label(groups.by) + ("" if named else f": {len(values):,} groups, sorted"))
     legend_above(ax, entries)
     return figure
@@ -107,10 +116,10 @@ def plot_study(study: Study) -> Figure:
         "gap": "gap to the posterior, in its sd",
     }
     table = study.summary()
-    table = table[~table["parameter"].str.startswith("weights")].assign(
+    table = table[table["parameter"].str.startswith("theta") | (table["parameter"] == ALL)].assign(
         value=lambda t: t["value"].abs()
     )
-    truths = [name for name in SCENARIO if name != "rounds"]
+    truths = [name for name in study.scenario_columns if name != "rounds"]
     varying = [name for name in truths if table[name].nunique() > 1]
     series = list(table.groupby(truths, sort=False))[:_MOST_SERIES]
     figure = new_figure(7.2)
@@ -126,7 +135,7 @@ def plot_study(study: Study) -> Figure:
                 (INK if index == 0 else colour(index + 1)),
                 _MARKERS[index % len(_MARKERS)],
             )
-            entries[label("EM" if method == "em" else method)] = key(marker, shade)
+            entries[label({"em": "EM", "map": "MAP"}.get(method, method))] = key(marker, shade)
             for metric, ax in axes.items():
                 chosen = rows[(rows["method"] == method) & (rows["metric"] == metric)]
                 means = chosen.groupby("rounds")[["value", "mc_error"]].mean()

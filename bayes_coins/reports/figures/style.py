@@ -9,12 +9,13 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayes_coins.reports.document import visible
-from bayes_coins.reports.words import shortened
+from bayes_coins.wording import shortened
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both stay apart for colour-blind readers.
 _COLOURS = (
@@ -71,15 +72,40 @@ def key(marker: str = "", shade: str = INK, line: Any = "", **more: Any) -> Line
     return Line2D([], [], marker=marker, color=shade, linestyle=line, **more)
 
 
-def ticks(most: int, *, integer: bool = False) -> MaxNLocator:
-    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer)
+def panels(n_panels: int, height: float) -> tuple[Figure, list[Axes]]:
+    """Return axes in up to two columns, each of about this height."""
+    n_columns, n_rows = min(2, n_panels), (n_panels + 1) // 2
+    figure = new_figure(0.3 + height * n_rows)
+    return figure, [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(n_panels)]
+
+
+def plain_numbers(axis: Axis, most: int, *, integer: bool = False) -> None:
+    """Put up to this many round ticks on an axis, with no exponent or offset beside it."""
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer))
+    axis.set_major_formatter(
+        FuncFormatter(
+            lambda value, _: (
+                f"{value:z,.12f}".rstrip("0").rstrip(".") if abs(value) < 1 else f"{value:,.12g}"
+            )
+        )
+    )
 
 
 def legend_above(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """Put the legend where it hides no data. Given this way, a name may start with `_`."""
     handles, names = zip(*entries, strict=True)
-    n_columns = max(1, min(len(names), 80 // (6 + max(map(len, names)))))
-    ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=n_columns)
+    ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=_n_columns(names))
+
+
+def legend_over(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
+    handles, names = zip(*entries, strict=True)
+    figure.legend(handles, names, loc="outside upper center", ncols=_n_columns(names))
+
+
+def _n_columns(names: Sequence[str]) -> int:
+    if sum(6 + len(name) for name in names) <= 80:
+        return len(names)
+    return max(1, 80 // (6 + max(map(len, names))))
 
 
 @cache

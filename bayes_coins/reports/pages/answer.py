@@ -1,18 +1,33 @@
 """The answer in a few plain sentences."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 
+from bayes_coins.findings.base import LEADING, Finding
 from bayes_coins.posterior.marginals import Ranking
 from bayes_coins.reports.document import Block, Paragraph, Points
-from bayes_coins.reports.pages.estimates import Parameter, parameters
-from bayes_coins.reports.words import decimals, fixed, percent, series, shortened, span
+from bayes_coins.reports.pages.parameters import Parameter, em_name, parameters
+from bayes_coins.reports.pages.rows import flags_sentence
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.results.findings import Finding
 from bayes_coins.tables.origin import Origin
+from bayes_coins.wording import (
+    Vocabulary,
+    capitalised,
+    chance,
+    decimals,
+    fixed,
+    percent,
+    series,
+    shortened,
+    span,
+)
 from em_baseline.checks import counted
 from em_baseline.data.rounds import Rounds
+from em_baseline.model.objective import Objective
 
 _DOUBTS = {"not_converged", "not_identified", "better_optimum"}
+_MOST_ITEMS_IN_WORDS = 3
+_HARDLY_SEEN = 0.5  # chance that a coin's unit is recorded
 
 
 def answer(comparison: Comparison) -> list[Block]:
@@ -20,18 +35,50 @@ def answer(comparison: Comparison) -> list[Block]:
     posterior = comparison.posterior
     if comparison.trouble:
         blocks.append(Paragraph("This fit has not converged. Do not rely on the numbers below."))
+    first, later = remarks(comparison)
+    blocks += [Points(first)] * bool(first)
     if posterior and posterior.ranking:
         blocks.append(Paragraph(_uncertain_names(comparison, posterior.ranking)))
     sentences = [data_sentence(comparison.rounds), *_coins(comparison), _agreement(comparison)]
     blocks.append(Paragraph(" ".join(filter(None, sentences))))
-    return blocks + points(comparison.findings, comparison.origin)
+    blocks += [Paragraph(text) for text in (_all_units(comparison), _flags(comparison)) if text]
+    return blocks + points(later, comparison.origin)
+
+
+def remarks(comparison: Comparison) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """Return the titled findings and defaults that come before the answer, and those after it."""
+    first = titled_findings(f for f in comparison.findings if f.kind in LEADING)
+    later = titled_findings(f for f in comparison.findings if f.kind not in LEADING)
+    for setting, why in comparison.defaults.items():
+        if setting == "more_coins":
+            first.append((f"More {comparison.words.coin}s", why))
+            later = [
+                item for item in later if item[0] != finding_title("poor_fit")
+            ]  # says the same
+        else:
+            later.append(({"labelled": "Labels"}.get(setting, setting.capitalize()), why))
+    return first, later
 
 
 def data_sentence(rounds: Rounds) -> str:
-    units = f" in {counted(rounds.patterns.n_units, 'unit')}" if rounds.same_coin else ""
+    words = Vocabulary.of(rounds)
+    size = counted(rounds.n_rounds, words.round)
+    if rounds.item_names:
+        size = (
+            f"{counted(rounds.patterns.n_units, words.unit)} and "
+            f"{counted(len(rounds.item_names), 'item')}"
+        )
+    elif rounds.same_coin:
+        size += f" in {counted(rounds.patterns.n_units, 'unit')}"
+    heads = (
+        f"{rounds.total_heads:,} {words.heads}"
+        if words.heads
+        else counted(rounds.total_heads, "head")
+    )
+    tosses = counted(rounds.total_tosses, "trial" if words.heads else "toss")
     return (
-        f"The data is {counted(rounds.n_rounds, 'round')}{units}, with "
-        f"{counted(rounds.total_heads, 'head')} in {counted(rounds.total_tosses, 'toss')}."
+        f"The data is {size}, with {heads} in "
+        f"{f'{rounds.total_tosses:,} {words.tosses}' if words.tosses else tosses}."
     )
 
 
@@ -39,79 +86,168 @@ def finding_title(kind: str) -> str:
     return kind.replace("_", " ").capitalize()
 
 
-def points(findings: Iterable[Finding], origin: Origin | None) -> list[Block]:
-    items = [(finding_title(finding.kind), finding.message) for finding in findings]
-    items += [("Input", note) for note in (origin.notes if origin else ())]
-    return [Points(items)] if items else []
+def titled_findings(findings: Iterable[Finding]) -> list[tuple[str, str]]:
+    return [(finding_title(finding.kind), finding.message) for finding in findings]
+
+
+def points(items: Iterable[tuple[str, str]], origin: Origin | None) -> list[Block]:
+    every = [*items, *(("Input", note) for note in (origin.notes if origin else ()))]
+    return [Points(every)] if every else []
 
 
 def _uncertain_names(comparison: Comparison, ranking: Ranking) -> str:
-    two = len(comparison.coins) == 2
+    two, words = len(comparison.coins) == 2, comparison.words
     higher, lower = ("higher", "lower") if two else ("highest", "lowest")
+    named = list(zip(comparison.coins, ranking.highest_probability, strict=True))[
+        : 1 if two else None
+    ]
     chances = series(
-        f"{shortened(name)} is the {higher} coin with probability {chance:.2f}"
-        for name, chance in list(zip(comparison.coins, ranking.highest_probability, strict=True))[
-            : 1 if two else None
-        ]
+        f"{shortened(name)} is the {higher} {words.coin} with probability {p:.2f}"
+        for name, p in named
     )
     high, low = (
-        f"{fixed(theta.mean, places)} ({span((theta.lower, theta.upper), places)})"
+        f"{chance(theta.median, places)} ({span((theta.lower, theta.upper), places)})"
         for theta in (ranking.theta[0], ranking.theta[-1])
-        for places in [decimals(theta.sd)]
+        for places in [decimals((theta.upper - theta.lower) / 4)]
     )
+    theta = "mean " * bool(comparison.problem.space.items) + words.theta
     return (
-        f"The coins' names are uncertain: {chances}. Whatever they are called, the {higher} theta "
-        f"is {high} and the {lower} is {low}. A named coin's mean mixes these, and says little."
+        f"The {words.coin}s' names are uncertain: {chances}. Whatever they are called, the "
+        f"{higher} "
+        f"{theta} is {high} and the {lower} is {low}. A named {words.coin}'s summary mixes these, "
+        "and says little."
     )
 
 
-def _coins(comparison: Comparison) -> Iterable[str]:
-    found, n_coins = parameters(comparison), len(comparison.coins)
-    if comparison.posterior and comparison.posterior.ranking:
+def _coins(comparison: Comparison) -> Iterator[str]:
+    fit, posterior, words = comparison.em, comparison.posterior, comparison.words
+    thetas, weights = parameters(comparison, "theta"), parameters(comparison, "weights")
+    if posterior and posterior.ranking:
         return
-    if comparison.em and comparison.em.stopped_early and not comparison.posterior:
-        steps = counted(len(comparison.em.trace) - 1, "step")
-        thetas = series(f"{fixed(p.em, p.places)} for {shortened(p.coin)}" for p in found[:n_coins])
-        yield f"EM was stopped after {steps}, short of convergence, with theta at {thetas}."
-        return
-    level = f"{percent(comparison.level)} interval "
-    for coin, theta in enumerate(found[:n_coins]):
-        subject = "the coin" if n_coins == 1 else f"coin {shortened(theta.coin)}"
-        if coin == 0:
-            subject = f"By {'the posterior' if comparison.posterior else 'EM'}, {subject}"
-        if n_coins > 1 and not comparison.posterior and found[n_coins + coin].em == 0:
-            yield f"{subject[0].upper()}{subject[1:]} makes no rounds."
-            continue
-        places = max(2, theta.places - 1)
-        sure = f"{level * (coin == 0)}{span(theta.interval, places)}" if theta.free else "fixed"
-        share = f" and makes {_share(found[n_coins + coin])} of the rounds" if n_coins > 1 else ""
+    if fit and fit.stopped_early and not posterior:
+        where = series(f"{p.written(p.em)} for {p.name.partition(' ')[2]}" for p in thetas[:12])
         yield (
-            f"{subject[0].upper()}{subject[1:]} lands heads with probability "
-            f"{fixed(theta.value, places if theta.free else theta.places)} ({sure}){share}."
+            f"EM was stopped after {counted(len(fit.path) - 1, 'step')}, short of convergence, "
+            f"with {words.theta} at {where}."
         )
+        return
+    space = comparison.problem.space
+    opening = "at the reference " * bool(space.terms or space.weight_terms) + "and " * bool(
+        space.terms or space.weight_terms
+    )
+    opening += f"by {'the posterior' if posterior else em_name(comparison)}, "
+    for coin, name in enumerate(comparison.coins):
+        subject = opening * (coin == 0) + (
+            f"{words.coin} {shortened(name)}" if weights else f"the {words.coin}"
+        )
+        if weights and not posterior and weights[coin].em == 0 and not space.coins.labelled[coin]:
+            yield f"{capitalised(subject)} makes no {words.unit}s."
+            continue
+        own = [theta for theta in thetas if theta.entry.coin == coin]
+        about = [_rates(own, comparison, first=coin == 0)] * (
+            len(own) <= _MOST_ITEMS_IN_WORDS or not weights
+        )
+        whose = (
+            f"all {words.unit}s, seen or not" if comparison.problem.floor else f"the {words.unit}s"
+        )
+        about += [f"makes {_share(weight)} of {whose}" for weight in weights[coin : coin + 1]]
+        yield f"{capitalised(subject)} {' and '.join(about)}."
+
+
+def _rates(thetas: list[Parameter], comparison: Comparison, *, first: bool) -> str:
+    said: list[str] = []
+    for theta in thetas[:_MOST_ITEMS_IN_WORDS]:
+        places = max(2, theta.places - 1) if theta.free else theta.places
+        level = f"{percent(comparison.level)} interval " * (first and not said)
+        sure = f"{level}{span(theta.interval, places)}" if theta.free else "fixed"
+        item = f" in {shortened(theta.entry.label, 30)}" if theta.entry.label else ""
+        said.append(f"{theta.written(theta.value, places)} ({sure}){item}")
+    heads = comparison.words.heads
+    return (
+        f"{f'has a rate of {heads} of' if heads else 'lands heads with probability'} {series(said)}"
+    )
 
 
 def _share(weight: Parameter) -> str:
     if not weight.free:
         return f"a fixed {percent(weight.value)}"
     places = max(0, weight.places - 3)
-    if 0 < weight.value < 10.0 ** -(places + 2):
-        return f"{100 * weight.value:.1g}%"
+    if 0 < (gap := min(weight.value, 1 - weight.value)) < 10.0 ** -(places + 2):
+        places = min(12, decimals(gap) - 3)
     return f"about {weight.value:.{places}%}"
 
 
 def _agreement(comparison: Comparison) -> str | None:
-    posterior, fit = comparison.posterior, comparison.em
+    posterior, fit, name = comparison.posterior, comparison.em, em_name(comparison)
     if posterior and posterior.converged is None:
         return "There are too few draws or chains to tell whether the sampler converged."
+    ignored = ""
+    if fit and fit.estimate == "ml" and _has_given_prior(comparison):
+        ignored = " EM maximises the likelihood and ignores the prior; --estimate map uses it."
     if not (posterior and fit):
-        return None
+        return ignored.strip()
     kinds = {finding.kind for finding in comparison.findings}
-    thetas = series(
-        fixed(p.em, max(2, p.places - 1)) for p in parameters(comparison)[: len(fit.coins)]
-    )
+    thetas = series(p.written(p.em, max(2, p.places - 1)) for p in parameters(comparison, "theta"))
+    gives = None if comparison.problem.space.items else f"{name} gives {thetas}"
     if "methods_disagree" in kinds:
-        return f"EM gives {thetas}, and the two methods disagree."
+        return f"{f'{gives}, and the' if gives else 'The'} two methods disagree.{ignored}"
     if kinds & _DOUBTS or posterior.ranking:
-        return f"EM gives {thetas}."
-    return f"EM gives {thetas}, which agrees with the posterior."
+        return f"{gives}.{ignored}" if gives else ignored.strip()
+    return f"{f'{gives}, which' if gives else name} agrees with the posterior.{ignored}"
+
+
+def _has_given_prior(comparison: Comparison) -> bool:
+    coins = comparison.problem.coins
+    on_theta = comparison.asked.prior != "auto" and (coins.prior[coins.free_theta] != 1).any()
+    return bool(on_theta or (coins.fixed_weights is None and (coins.weight_prior != 1).any()))
+
+
+def _all_units(comparison: Comparison) -> str | None:
+    problem, fit, posterior, words = (
+        comparison.problem,
+        comparison.em,
+        comparison.posterior,
+        comparison.words,
+    )
+    if not problem.floor:
+        return None
+    found: list[tuple[str, float | None, float, float]] = []
+    if posterior and (total := posterior.all_units):
+        found.append(("the posterior", total.median, total.lower, total.upper))
+    if fit and (ends := fit.intervals(comparison.level).all_units):
+        found.append((em_name(comparison), fit.all_units, *ends))
+    numbers = series(
+        f"{_count(value)} by {method} ({_counts(low, high)})" for method, value, low, high in found
+    )
+    said = (
+        f"Only {words.unit}s that reached {problem.floor} were recorded. With those that were "
+        f"missed, the {problem.patterns.n_units:,} stand for {numbers}."
+    )
+    seen = Objective(problem).seen_by_coin(comparison.centre())
+    if seen.min() < _HARDLY_SEEN or any(not high or math.isinf(high) for *_, high in found):
+        rarest = (
+            f"{words.coin} {shortened(comparison.coins[seen.argmin()])}"
+            if len(seen) > 1
+            else f"the {words.coin}"
+        )
+        said += (
+            f" That number rests on the model: {seen.min():.0%} of the {words.unit}s of {rarest} "
+            "are seen, and another model that fits as well could give quite another total."
+        )
+    return said
+
+
+def _count(value: float | None) -> str:
+    return "any number" if value is None or math.isinf(value) else fixed(value, 0)
+
+
+def _counts(low: float | None, high: float | None) -> str:
+    return (
+        f"{_count(low)}, with no upper end"
+        if high is None or math.isinf(high)
+        else f"{_count(low)} to {_count(high)}"
+    )
+
+
+def _flags(comparison: Comparison) -> str | None:
+    return flags_sentence(comparison.rows()) if "flag" in comparison.settings else None

@@ -2,6 +2,8 @@
 
 import shlex
 
+import numpy as np
+
 from bayes_coins.reports.document import (
     Block,
     Command,
@@ -11,11 +13,13 @@ from bayes_coins.reports.document import (
     Picture,
     Table,
 )
-from bayes_coins.reports.pages.comparison import estimates_section, labels_section
+from bayes_coins.reports.pages.comparison import labels_picture
+from bayes_coins.reports.pages.estimates import estimates_section
 from bayes_coins.reports.pages.repeat import option_words
+from bayes_coins.reports.pages.rows import row_table
 from bayes_coins.reports.pages.steps import steps_section
-from bayes_coins.reports.words import series
 from bayes_coins.results.comparison import Comparison
+from bayes_coins.wording import series
 from em_baseline.arrays import Floats
 from em_baseline.fitting import Fit
 
@@ -63,7 +67,7 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
             f"Counting is enough: {counting}. Now hide the labels. EM guesses the thetas, shares "
             "out the rounds by that guess, counts, and repeats."
         ),
-        *steps_section(fit),
+        *steps_section(comparison),
         Picture(
             "plot_steps", comparison, "EM's log likelihood by step.", "A curve that only rises."
         ),
@@ -77,7 +81,8 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
             "explains the rounds. With so few rounds the hill is wide and lopsided: it has more "
             "room below the peak than above, so its centre lies lower."
         ),
-        *labels_section(comparison),
+        row_table(comparison.rows(), np.arange(len(rounds)), rates=False),
+        *labels_picture(comparison),
         Paragraph(
             "EM's label probabilities take its estimate for the truth. The posterior's allow for "
             "being unsure of the coins, so they lie nearer a half."

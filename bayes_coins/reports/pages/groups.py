@@ -1,18 +1,18 @@
 """The report on many groups: one table."""
 
 from collections import Counter
-from itertools import islice
+from itertools import chain, islice
 
 from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
-from bayes_coins.reports.pages.answer import finding_title, points
+from bayes_coins.reports.pages.answer import points, remarks
 from bayes_coins.reports.pages.choice import lead
 from bayes_coins.reports.pages.comparison import TITLES, titled
-from bayes_coins.reports.pages.estimates import estimate_header, parameters
+from bayes_coins.reports.pages.parameters import estimate_header, parameters
 from bayes_coins.reports.pages.repeat import repeat_section
-from bayes_coins.reports.words import DASH, fixed, model_name, model_probability, series, shortened
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.groups import Groups
+from bayes_coins.wording import DASH, fixed, model_probability, series, shortened
 from em_baseline.checks import counted, listing
 
 _MOST_ROWS = 2000
@@ -28,14 +28,19 @@ def groups_page(groups: Groups) -> Document:
     )
     opening += f"; {len(failures):,} failed." if failures else ", and none failed."
     if choices:
-        wins = Counter(choice.best for choice in choices.values()).most_common()
+        wins = Counter(choice.ranked[0].in_words for choice in choices.values()).most_common()
         opening += (
-            f" The best model is {series(f'{model_name(name)} in {n:,}' for name, n in wins)}."
+            f" The best model is {series(f'{name} for {counted(n, "group")}' for name, n in wins)}."
+        )
+    if flags := [rows.flags for fit in groups.comparisons.values() if (rows := fit.rows()).flags]:
+        opening += (
+            f" In all, {sum(own.units for own in flags):,} are flagged as "
+            f"{shortened(flags[0].coin)}; a .csv output marks them."
         )
     blocks: list[Block] = [Paragraph(opening)]
     items = [(f"Failed: {_shown(value)}", reason) for value, reason in failures.items()]
-    items = items[:_FAILURES_LISTED] + _findings(comparisons)
-    blocks += [Points(items)] * bool(items) + points((), groups.origin)
+    items = items[:_FAILURES_LISTED] + _findings(groups)
+    blocks += [Points(items)] * bool(items) + points([], groups.origin)
     if fitted:
         table = _choice_table(groups, choices) if choices else _estimate_table(groups, comparisons)
         blocks += [
@@ -45,13 +50,11 @@ def groups_page(groups: Groups) -> Document:
         if len(table.rows) > _MOST_ROWS:
             note = f"These are the first {_MOST_ROWS:,} of {len(table.rows):,} rows; JSON has all."
             blocks.append(Paragraph(note, aside=True))
-        caption = "Each group's thetas and their intervals" + ", for its best mixture" * bool(
-            choices
-        )
+        caption = "Each group's thetas and their intervals" + ", for its best model" * bool(choices)
         blocks.append(Picture("plot_groups", groups, f"{caption}.", f"{caption}. {opening}"))
     settings = groups.settings | {"seed": groups.seed}
     method = str(settings.pop("method"))
-    examples = [*comparisons.values(), *(choice.best_mixture for choice in choices.values())]
+    examples = list(groups.comparisons.values())
     blocks += repeat_section(
         method, groups.origin, settings, examples[0].versions if fitted else {}
     )
@@ -63,14 +66,24 @@ def _shown(value: str) -> str:
     return shortened(value, 40) or "(blank)"
 
 
-def _findings(comparisons: dict[str, Comparison]) -> list[tuple[str, str]]:
+def _findings(groups: Groups) -> list[tuple[str, str]]:
+    """Say in which groups each finding was made, and each default that followed the data."""
     where: dict[str, list[str]] = {}
-    for value, comparison in comparisons.items():
-        for finding in comparison.findings:
-            where.setdefault(finding.kind, []).append(_shown(value))
+    for value, comparison in groups.comparisons.items():
+        for title, _ in chain(*remarks(comparison)):
+            rule = f" taken as {comparison.mixture.labelled}" * (title == "Labels")
+            where.setdefault(
+                {"Prior": "Prior scaled to rare events"}.get(title, title + rule), []
+            ).append(_shown(value))
     return [
-        (finding_title(kind), f"In {counted(len(values), 'group')}: {listing(values, 10)}.")
-        for kind, values in where.items()
+        (
+            title,
+            (
+                f"For {counted(len(values), 'group')}, where {shortened(groups.by)} is "
+                f"{listing(values, 10)}."
+            ),
+        )
+        for title, values in where.items()
     ]
 
 
@@ -79,7 +92,7 @@ def _estimate_table(groups: Groups, comparisons: dict[str, Comparison]) -> Table
     for value, comparison in islice(comparisons.items(), _MOST_ROWS + 1):
         group = [_shown(value), f"{comparison.rounds.n_rounds:,}"]
         for p in parameters(comparison):
-            if p.free or p.kind == "theta":
+            if p.free or p.block == "theta":
                 rows.append([group[0], p.name, group[1], *p.em_cells(), *p.posterior_cells()])
                 group = ["", ""]
     header = [
@@ -96,17 +109,17 @@ def _choice_table(groups: Groups, choices: dict[str, Choice]) -> Table:
     for value, choice in choices.items():
         chance = max(model.probability for model in choice.models)
         found = lead(choice)
-        about = [model_name(found[0].name), found[2], fixed(found[1], 1)] if found else [DASH] * 3
+        about = [found[0].in_words, found[2], fixed(found[1], 1)] if found else [DASH] * 3
         n_rounds = f"{choice.best_mixture.rounds.n_rounds:,}"
         rows.append(
-            [_shown(value), model_name(choice.best), *about, model_probability(chance), n_rounds]
+            [_shown(value), choice.ranked[0].in_words, *about, model_probability(chance), n_rounds]
         )
     header = [
         shortened(groups.by),
         "best",
         "second",
         "lead",
-        "log Bayes factor",
+        "log odds",
         "probability",
         "rounds",
     ]

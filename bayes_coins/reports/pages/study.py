@@ -7,8 +7,8 @@ import pandas as pd
 
 from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
 from bayes_coins.reports.pages.repeat import repeat_section
-from bayes_coins.reports.words import DASH, decimals, fixed, percent, series
 from bayes_coins.results.study import ALL, SCENARIO, Study
+from bayes_coins.wording import DASH, decimals, fixed, percent, series
 from em_baseline.checks import counted
 
 _METRICS = {"bias": "bias", "rmse": "RMSE", "coverage": "coverage", "width": "width"}

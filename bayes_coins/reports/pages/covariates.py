@@ -1,0 +1,114 @@
+"""What the covariates do: odds ratios, the reference, and each level's weights."""
+
+import math
+from collections.abc import Sequence
+
+from bayes_coins.reports.document import Block, Heading, Paragraph, Picture, Table
+from bayes_coins.reports.pages.parameters import Parameter, em_name, parameters
+from bayes_coins.results.comparison import Comparison
+from bayes_coins.results.derived import Curve
+from bayes_coins.wording import chance, decimals, fixed, percent, series, shortened, span
+from em_baseline.data.covariates import Term
+
+_MOST_LEVEL_ROWS = 60
+
+
+def covariates_section(comparison: Comparison) -> list[Block]:
+    space, words = comparison.problem.space, comparison.words
+    blocks: list[Block] = []
+    if slopes := [p for p in parameters(comparison, "slopes") if p.free]:
+        note = (
+            f"An odds ratio multiplies the odds of {words.heads or 'heads'}, for a level against "
+            f"the reference or for one more of a column's own units. Each {words.theta} is that at "
+            f"{_reference(space.terms)}."
+        )
+        caption = (
+            f"Each {words.coin}'s {words.theta} along each covariate, over the {words.round}s."
+        )
+        blocks += [
+            Heading("Covariates"),
+            _odds_ratios(comparison, slopes),
+            Paragraph(note, aside=True),
+        ]
+        blocks.append(
+            Picture(
+                "plot_covariates",
+                comparison,
+                caption,
+                f"{caption} The table gives the odds ratios.",
+            )
+        )
+    if slopes := [p for p in parameters(comparison, "weight_slopes") if p.free]:
+        note = (
+            f"An odds ratio multiplies the odds of a {words.coin} against {words.coin} "
+            f"{shortened(comparison.coins[-1])}. The weights above are those at "
+            f"{_reference(space.weight_terms)}."
+        )
+        blocks += [
+            Heading("Covariates of the weights"),
+            _odds_ratios(comparison, slopes),
+            Paragraph(note, aside=True),
+        ]
+        blocks += [
+            _by_level(comparison, curve) for curve in comparison.curves("weights") if curve.levels
+        ]
+        caption = f"Each {words.coin}'s weight along each covariate."
+        blocks.append(
+            Picture(
+                "plot_weights", comparison, caption, f"{caption} The table gives the odds ratios."
+            )
+        )
+    return blocks
+
+
+def _reference(terms: Sequence[Term]) -> str:
+    said = {
+        term.column: shortened(term.reference, 30)
+        if isinstance(term.reference, str)
+        else f"{term.reference:.6g}{' (its mean)' * (term.reference != 0 or term.scale != 1)}"
+        for term in terms
+    }
+    return series(f"{shortened(column, 30)} = {value}" for column, value in said.items())
+
+
+def _odds_ratios(comparison: Comparison, slopes: list[Parameter]) -> Table:
+    interval = f"{percent(comparison.level)} interval"
+    header = ["odds ratio", *[em_name(comparison), interval] * bool(comparison.em)]
+    rows = []
+    for slope in slopes:
+        found = [(slope.runaway or slope.em, *slope.em_interval)] if slope.em_interval else []
+        found += [(slope.value, *slope.interval)] if slope.posterior else []
+        rows.append([slope.name.partition("slope ")[2]])
+        for estimate, *ends in found:
+            value, low, high = (_ratio(log_odds, slope.places) for log_odds in (estimate, *ends))
+            rows[-1] += [value, f"{low} to {high}"]
+    return Table(header + ["posterior", interval] * bool(comparison.posterior), rows)
+
+
+def _ratio(log_odds: float | None, places: int) -> str:
+    """Give a ratio the relative precision that its log has."""
+    if log_odds is None or math.isinf(log_odds):
+        return "∞" if (log_odds or 0) > 0 else "0"
+    if abs(log_odds) > 25:
+        return f"10^{log_odds / math.log(10):.0f}"
+    return fixed(math.exp(log_odds), max(0, max(2, places - 1) - round(log_odds / math.log(10))))
+
+
+def _by_level(comparison: Comparison, curve: Curve) -> Table:
+    header = [
+        shortened(curve.column, 28),
+        comparison.words.coin,
+        *[f"{em_name(comparison)} weight"] * (curve.em is not None),
+    ]
+    header += ["posterior", f"{percent(comparison.level)} interval"] * (curve.posterior is not None)
+    rows = []
+    for place, level in enumerate(curve.levels):
+        for coin, name in enumerate(comparison.coins):
+            row = [shortened(level, 28), shortened(name, 20)]
+            row += [] if curve.em is None else [chance(curve.em[coin, place].round(6))]
+            if curve.posterior is not None:
+                median, *ends = curve.posterior[:, coin, place].tolist()
+                places = max(3, decimals((ends[1] - ends[0]) / 4))
+                row += [chance(median, places), span(ends, places)]
+            rows.append(row)
+    return Table(header, rows[:_MOST_LEVEL_ROWS], n_names=2)
