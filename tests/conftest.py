@@ -49,7 +49,7 @@ def cli(monkeypatch, capsys, tmp_path):
         with pytest.raises(SystemExit) as ended:
             run()
         printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
+        assert ended.value.code in (status if isinstance(status, tuple) else [status]), printed.err
         return printed
 
     return call

@@ -7,7 +7,7 @@ import pytest
 
 import bayes_coins as bc
 from tests import truth
-from tests.conftest import DATA_SETS, SEEDS, shared
+from tests.conftest import DATA_SETS, SEEDS, SHARED, shared
 
 CASES = [
     *("two_coins", "two_coins_equal", "all_labelled", "a_is_the_low_coin", "priors_name_coins"),
@@ -16,6 +16,10 @@ CASES = [
 ]
 
 
+WIDER, SAVED_FILES = (
+    list(json.loads(path.read_text())) if path.exists() else []
+    for path in (SHARED / "wider/answers.json", SHARED / "files/expected.json")
+)
 AS_ANSWERED = ("--spread", "none", "--labelled", "random")
 
 
@@ -107,3 +111,38 @@ def test_the_known_winners(name, best):
     choice = bc.choose(bc.read_rounds(shared(f"{name}.csv")), seed=1)
     assert choice.best == best
     assert choice.ranked[0].log_evidence_error < 0.03
+
+
+@pytest.mark.parametrize("name", SAVED_FILES)
+def test_files_as_people_save_them(cli, name):
+    for run in shared("files/expected.json")[name]:
+        words = ["em", shared(f"files/{name}"), *run["options"].split(), "--json"]
+        printed = cli(*words, status=(0, 2) if "or_error" in run else 2 * ("error" in run))
+        if not printed.out:
+            assert run.get("error", run.get("or_error")) in printed.err
+            continue
+        found = json.loads(printed.out)
+        assert all(found[key] == run[key] for key in ("data", "coins", "units") if key in run)
+
+
+def picked(record, path):
+    name, _, term = path.partition("/")
+    return record[name][term] if term else record[name]
+
+
+@pytest.mark.parametrize("case", WIDER)
+def test_the_wider_model(cli, case):
+    answer = shared("wider/answers.json")[case]
+    words = [shared(f"wider/{answer['file']}"), *answer["options"].split(), "--seed", 1, "--json"]
+    found = json.loads(cli("compare", *words, "--out", "r.nc").out)
+    assert found["em"]["log_likelihood"] == pytest.approx(answer["log_likelihood"], abs=0.01)
+    for path, values in answer["em"].items():
+        assert np.array(picked(found["em"], path)) == pytest.approx(
+            np.array(values), rel=2e-3, abs=2e-4
+        )
+    for path, moments in answer.get("posterior", {}).items():
+        for ours, mean, sd in zip(
+            *map(np.ravel, (picked(found["posterior"], path), *moments.values())), strict=True
+        ):
+            assert (ours["mean"], ours["sd"]) == pytest.approx((mean, sd), abs=0.15 * sd)
+    assert json.loads(cli("report", "r.nc", "--json").out) == found

@@ -44,22 +44,46 @@ ShowSteps = Annotated[
 
 @dataclass(frozen=True)
 class InputOptions:
-    heads: Annotated[str | None, _column("By default heads or successes.")] = None
-    tosses: Annotated[
-        str | None, _column("By default tosses or trials; or a number.", "COLUMN|N")
+    heads: Annotated[
+        list[str] | None,
+        _column("By default heads or successes. A,B or '*_alt' are items.", "COLUMNS"),
     ] = None
-    tails: Annotated[str | None, _column("By default tails or failures.")] = None
+    tosses: Annotated[
+        list[str] | None, _column("By default tosses or trials; or a number.", "COLUMNS|N")
+    ] = None
+    tails: Annotated[list[str] | None, _column("By default tails or failures.", "COLUMNS")] = None
+    percent: Annotated[
+        list[str] | None, _column("Heads as a percentage of the tosses.", "COLUMNS")
+    ] = None
     sequence: Annotated[str | None, _column("Tosses written out, as HTTH or 1001.")] = None
     count: Annotated[str | None, _column("Rounds that a row stands for; or none.")] = None
     label: Annotated[str | None, _column("Known coins, by default coin; or none.")] = None
     same_coin: Annotated[str | None, _column("Rounds with equal values share a coin.")] = None
+    item: Annotated[str | None, _column("Each round's sample, test or rater.")] = None
+    covariates: Annotated[
+        list[str] | None, _column("What theta depends on: a,C(b).", "COLUMNS")
+    ] = None
+    weight_covariates: Annotated[
+        list[str] | None, _column("What the weights depend on.", "COLUMNS")
+    ] = None
+    id: Annotated[str | None, _column("Names the rows in reports.")] = None
     by: Annotated[str | None, _column("A separate fit for each value.")] = None
     sheet: Annotated[str | None, _column("A workbook's sheet.", "NAME")] = None
     encoding: Annotated[str | None, _column("If not UTF-8, as cp1252 or utf-16.", "NAME")] = None
-    skip_missing: Annotated[
-        bool, option("Leave out rows with empty counts.", "Input", None, "--skip-missing")
+    no_header: Annotated[
+        bool,
+        option(
+            "The columns have no names; call them c1, c2 and so on.", "Input", None, "--no-header"
+        ),
     ] = False
-    totals: Annotated[str | None, _column("What to do with a row of totals.", "skip|keep")] = None
+    skip_missing: Annotated[
+        bool,
+        option("Leave out rows with empty counts or covariates.", "Input", None, "--skip-missing"),
+    ] = False
+    totals: Annotated[str | None, _column("What to do with rows of totals.", "skip|keep")] = None
+    keep_columns: Annotated[
+        bool, option("Save unused columns in a .nc too.", "Output", None, "--keep-columns")
+    ] = False
 
 
 @dataclass(frozen=True)

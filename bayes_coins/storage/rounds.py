@@ -75,6 +75,7 @@ def pack_origin(origin: Origin | None) -> tuple[Record | None, Variables]:
     record = {n: getattr(origin, n) for n in ("name", "columns", "options", "notes", "line_word")}
     arrays: Variables = {"line": (_ROW, origin.lines)}
     if cells := origin.cells:
+        cells = cells if origin.options.get("keep_columns") else cells.without_unused()
         record["header"] = cells.header
         record["part_ends"] = np.cumsum([len(part) for part in cells.parts])
         arrays["table"] = ("byte",), np.frombuffer(b"".join(cells.parts), dtype=np.uint8)

@@ -21,11 +21,22 @@ class Cells:
     header: tuple[str, ...]
     parts: tuple[bytes, ...]  # each a Parquet file of some rows
     used: Bools  # for each row, whether it became a round
+    needed: tuple[int, ...] | None = None  # the columns that the fit used; None for all
 
     def batches(self) -> Iterator[list[pa.Array]]:
         for part in self.parts:
             for batch in _opened(part).iter_batches(50_000):
                 yield [column.cast(pa.string()) for column in batch.columns]
+
+    def without_unused(self) -> "Cells":
+        """Other columns may hold names or birth dates, which have no place in a shared result."""
+        if self.needed is None or len(self.needed) == len(self.header):
+            return self
+        tables = (
+            _opened(part).read([str(column) for column in self.needed]) for part in self.parts
+        )
+        parts = tuple(_compressed([c.combine_chunks() for c in table.columns]) for table in tables)
+        return Cells(tuple(self.header[column] for column in self.needed), parts, self.used)
 
     def column(self, name: str) -> pa.ChunkedArray:
         index = self.header.index(name)

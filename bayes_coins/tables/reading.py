@@ -1,199 +1,252 @@
 """The one path from a user's table to rounds."""
 
-import io
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_coins import progress
-from bayes_coins.files import FilePath
-from bayes_coins.tables.cells import parse_names
-from bayes_coins.tables.frames import frame_sheet, parquet_sheet
-from bayes_coins.tables.header import Wanted
-from bayes_coins.tables.options import ReadOptions
-from bayes_coins.tables.origin import Origin
+from bayes_coins.tables.cells import (
+    ERROR_VALUE,
+    MISSING_NAMES,
+    UNCALCULATED,
+    UNKNOWN_MARKS,
+    distinct_texts,
+)
+from bayes_coins.tables.covariates import CovariateText
+from bayes_coins.tables.opening import TableSource, opened
+from bayes_coins.tables.options import Columns, ReadOptions
+from bayes_coins.tables.origin import Cells, Origin
+from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, Wanted
 from bayes_coins.tables.scanning import Scan, scan
 from bayes_coins.tables.sheet import Sheet
-from bayes_coins.tables.text import text_sheet
-from bayes_coins.tables.totals import ends_in_totals
-from em_baseline.arrays import Ints
-from em_baseline.checks import InputError, counted
-from em_baseline.data.names import Coded, lookalikes
+from em_baseline.arrays import Bools, Ints
+from em_baseline.checks import InputError, and_others, counted, listing
+from em_baseline.data.counts import Place
+from em_baseline.data.covariates import Column
+from em_baseline.data.names import UNKNOWN, Coded, lookalikes
 from em_baseline.data.rounds import Rounds
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-type TableSource = FilePath | pd.DataFrame
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
+__all__ = ["Table", "TableSource", "read_rounds", "read_table"]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """A table's rounds, column by column, before they are merged into patterns."""
 
-    heads: Ints
-    tosses: Ints
-    counts: Ints | None
-    labels: Coded | None
-    same_coin: Coded | None
-    groups: Coded | None
+    numbers: dict[str, Any]  # heads, tosses and any counts; in a wide table, masked if not measured
+    names: dict[str, Coded]  # by role
+    covariates: dict[str, dict[str, Column]]  # by role, then by column
+    items: tuple[str, ...]  # of a wide table
     origin: Origin
+
+    @property
+    def groups(self) -> Coded | None:
+        return self.names.get("by")
 
     def rounds(self, rows: Ints | None = None) -> Rounds:
         chosen = slice(None) if rows is None else rows
+        numbers = {name: v[chosen] if np.ndim(v) else v for name, v in self.numbers.items()}
+        names = {role: coded[chosen] for role, coded in self.names.items()}
+        covariates: dict[str, Any] = {
+            role: {name: column[chosen] for name, column in columns.items()}
+            for role, columns in self.covariates.items()
+        }
         return Rounds(
-            self.heads[chosen],
-            self.tosses[chosen],
-            counts=None if self.counts is None else self.counts[chosen],
-            labels=self.labels and replace(self.labels, codes=self.labels.codes[chosen]),
-            same_coin=self.same_coin and Coded(self.same_coin.codes[chosen]),
+            numbers["heads"],
+            numbers["tosses"],
+            counts=numbers.get("count"),
+            labels=names.get("label"),
+            same_coin=names.get("same_coin"),
+            items=self.items or names.get("item"),
             source=self.origin if rows is None else self.origin.of_rows(rows),
+            **covariates,
         )
 
 
 def read_rounds(
     source: TableSource,
     *,
-    heads: str | None = None,
-    tosses: str | int | None = None,
-    tails: str | None = None,
+    heads: Columns | None = None,
+    tosses: Columns | int | None = None,
+    tails: Columns | None = None,
+    percent: Columns | None = None,
     sequence: str | None = None,
     count: str | None = None,
     label: str | None = None,
     same_coin: str | None = None,
+    item: str | None = None,
+    covariates: Columns | None = None,
+    weight_covariates: Columns | None = None,
+    id: str | None = None,  # noqa: A002
     sheet: str | None = None,
     encoding: str | None = None,
+    no_header: bool = False,
     skip_missing: bool = False,
     totals: Literal["skip", "keep"] | None = None,
+    keep_columns: bool = False,
 ) -> Rounds:
-    """Read rounds from a CSV, TSV, workbook, Parquet or sequence file, "-", or a DataFrame.
+    """Read rounds from a text table, workbook, Parquet or sequence file, "-", or a DataFrame.
 
     The arguments are the command line's options. Column names are needed only where they are not
     heads or successes, tosses or trials, tails or failures, sequence, count and coin; "none" turns
-    one off. `tosses` may be a number. `totals` says what to do with a last row that sums the rest.
+    one off. `tosses` may be a number. Several `heads`, as "a,b" or "*_alt", are the items of a wide
+    table. `totals` says what to do with rows that sum others. `keep_columns` saves the columns that
+    were not used in a .nc file too.
     """
-    options = ReadOptions(
-        heads=heads,
-        tosses=tosses,
-        tails=tails,
-        sequence=sequence,
-        count=count,
-        label=label,
-        same_coin=same_coin,
-        sheet=sheet,
-        encoding=encoding,
-        skip_missing=skip_missing,
-        totals=totals,
-    )
-    return read_table(source, options).rounds()
+    options = {name: value for name, value in locals().items() if name != "source"}
+    return read_table(source, ReadOptions(**options)).rounds()
 
 
 def read_table(source: TableSource, options: ReadOptions, like: Origin | None = None) -> Table:
     """`like` is an earlier table, whose column options apply wherever they suit this one."""
     progress.say("Reading")
-    with _opened(source, Wanted(options, like.options if like else {})) as sheet:
+    with opened(source, Wanted(options, like.options if like else {})) as sheet:
         found = scan(sheet, options)
-    notes = []
-    if n_skipped := int(np.count_nonzero(~found.cells.used)):
-        notes.append(f"Left out {counted(n_skipped, 'row')} with empty counts.")
-    n_rows = found.numbers["heads"].size
-    if options.totals != "keep" and ends_in_totals(found, sheet.layout):
-        place = f"{sheet.line_word} {found.numbers['lines'][-1]}"
-        if options.totals is None:
-            raise InputError(
-                f"In {place}, the counts equal the sums above, so it looks like a totals row; "
-                "leave it out with --totals skip, or count it as a round with --totals keep."
+    layout, notes = sheet.layout, list[str]()
+    if layout.items and "item" in layout.roles:
+        raise InputError(
+            "--item is for a long table, and several --heads for a wide one; give only one."
+        )
+    texts = {column: distinct_texts(found.texts.pop(column)) for column in list(found.texts)}
+    covariates = {
+        role: [
+            CovariateText(
+                layout.header[c],
+                *texts[c],
+                (role, c) in layout.categories or c in sheet.categorical,
+                sheet.decimal_point,
             )
-        notes.append(f"Left out the totals in {place}.")
-        found.cells.used[np.flatnonzero(found.cells.used)[-1]] = False
-        n_rows -= 1
-    names = {role: _names(role, found, n_rows, notes) for role in list(found.names)}
+            for c in layout.roles[role]
+        ]
+        for role in COVARIATE_ROLES
+        if role in layout.roles
+    }
+    used = _rows_used(
+        sheet, found, options, [text for own in covariates.values() for text in own], notes
+    )
+    kept = slice(None) if used.all() else used
+    lines = found.numbers.pop("lines")[kept]
+
+    def place(row: int) -> str:
+        return f"{sheet.line_word} {lines[row]}"
+
+    names = {
+        role: _names(
+            role, layout.header[column], texts[column][0][kept], texts[column][1], place, notes
+        )
+        for role in NAME_ROLES
+        for column in layout.roles.get(role, ())
+    }
+    numbers: dict[str, Any] = {"tosses": layout.constant_tosses}
+    numbers |= {name: found.numbers.pop(name)[kept] for name in list(found.numbers)}
+    if layout.items:
+        numbers |= {
+            side: np.ma.masked_less(numbers[side], 0, copy=False)
+            for side in ("heads", "tosses")
+            if np.ndim(numbers[side])
+        }
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     origin = Origin(
         "" if path is None else path.name,
-        sheet.layout.columns_used(),
+        layout.described,
         options.given(),
         tuple(notes),
         sheet.line_word,
-        found.numbers.pop("lines")[:n_rows],
-        found.cells,
+        lines,
+        Cells(layout.header, found.parts, used, layout.used_columns),
         path and path.resolve(),
     )
-    numbers = {name: found.numbers.pop(name)[:n_rows] for name in list(found.numbers)}
-    for column in numbers.values():
-        column.flags.writeable = False  # so that Rounds needs no copy
-    return Table(
-        numbers["heads"],
-        numbers["tosses"],
-        numbers.get("count"),
-        names.get("label"),
-        names.get("same_coin"),
-        names.get("by"),
-        origin,
+    columns = {
+        role: {text.name: text.column(used, place) for text in own}
+        for role, own in covariates.items()
+    }
+    return Table(numbers, names, columns, layout.items, origin)
+
+
+def _rows_used(
+    sheet: Sheet,
+    found: Scan,
+    options: ReadOptions,
+    covariates: list[CovariateText],
+    notes: list[str],
+) -> Bools:
+    lines, word, is_round = (
+        found.numbers["lines"],
+        sheet.line_word,
+        np.ones(found.complete.size, dtype=bool),
     )
+    if found.totals.size:
+        if options.totals is None:
+            raise InputError(
+                f"In {word} {lines[found.totals[0]]}, the row calls itself a total or a mean, or "
+                "sums "
+                "its neighbours, so it looks like a totals "
+                f"row{and_others(found.totals.size - 1)}; "
+                "leave such rows out with --totals skip, or count them as rounds with --totals "
+                "keep."
+            )
+        notes.append(
+            f"Left out the totals in {word}{'s' * (found.totals.size > 1)} "
+            f"{listing(lines[found.totals], 10)}."
+        )
+        is_round[found.totals] = False
+    used = found.complete & is_round
+    for text in covariates:
+        if (rows := np.flatnonzero(used & text.missing)).size and not options.skip_missing:
+            raise InputError(
+                f"In {word} {lines[rows[0]]}, the covariate {text.name!r} is missing; fill it in, "
+                "or "
+                f"leave such rows out with --skip-missing{and_others(rows.size - 1)}."
+            )
+        used[rows] = False
+    if n_skipped := int(np.count_nonzero(is_round & ~used)):
+        notes.insert(
+            0,
+            (
+                f"Left out {counted(n_skipped, 'row')} with empty "
+                f"counts{' or covariates' * bool(covariates)}."
+            ),
+        )
+    if not used.any():
+        raise InputError("There are no rounds below the header.")
+    return used
 
 
-def _names(role: str, found: Scan, n_rows: int, notes: list[str]) -> Coded:
-    coded, distinct = parse_names(found.names.pop(role))
-    if role != "label":  # lookalike labels are an error; ids may differ by case on purpose
-        plain = pc.replace_substring(pc.utf8_lower(distinct), " ", "")
-        if len(plain.unique()) < len(distinct) and (pair := lookalikes(distinct.to_pylist())):
+def _names(
+    role: str, column: str, codes: np.ndarray, texts: pa.Array, place: Place, notes: list[str]
+) -> Coded:
+    """A blank cell is unknown. So is "NA" and the like, unless it names a group or an item."""
+    broken = np.flatnonzero(
+        pc.match_substring_regex(texts, rf"^({ERROR_VALUE}|{UNCALCULATED})$").to_numpy(
+            zero_copy_only=False
+        )
+    )
+    if (rows := np.flatnonzero(np.isin(codes, broken)) if broken.size else broken).size:
+        raise InputError(
+            f"In {place(int(rows[0]))}, column {column!r} is "
+            f"{texts[codes[rows[0]]].as_py()!r}{and_others(rows.size - 1)}."
+        )
+    spellings = ["", *(MISSING_NAMES + UNKNOWN_MARKS) * (role in ("label", "same_coin"))]
+    unknown = pc.is_in(texts, pa.array(spellings)).to_numpy(zero_copy_only=False)
+    if spelled := [text for text in texts.filter(unknown).to_pylist() if text]:
+        notes.append(
+            f"In column {column!r}, {listing(map(repr, spelled))} was taken to mean unknown."
+        )
+    if role in (
+        "same_coin",
+        "by",
+    ):  # lookalike labels are an error; ids may differ by case on purpose
+        known = texts.filter(~unknown)
+        plain = pc.replace_substring(pc.utf8_lower(known), " ", "")
+        if len(plain.unique()) < len(known) and (pair := lookalikes(known.to_pylist())):
             notes.append(
                 f"{pair[0]!r} and {pair[1]!r} differ only by case or spaces, and were kept apart."
             )
-    return Coded(coded.codes[:n_rows], () if role == "same_coin" else tuple(distinct.to_pylist()))
-
-
-@contextmanager
-def _opened(source: TableSource, wanted: Wanted) -> Iterator[Sheet]:
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if wanted.options.sheet is not None and not (path and path.suffix.lower() in _WORKBOOKS):
-        raise InputError("--sheet is for workbooks, and this table is not one.")
-    if not isinstance(source, str | os.PathLike):
-        if not hasattr(source, "iloc") or source.ndim != 2:
-            raise InputError(f"Cannot read a {type(source).__name__}; give a path or a DataFrame.")
-        yield frame_sheet(source, wanted)
-        return
-    path = Path(source)
-    try:
-        if path.suffix.lower() in _WORKBOOKS:
-            from bayes_coins.tables.workbook import workbook_sheet
-
-            yield workbook_sheet(path, wanted)
-        elif path.suffix.lower() in _PARQUET:
-            path.stat()  # Arrow's own message for a missing file is long
-            yield parquet_sheet(path, wanted)
-        else:
-            with _text_stream(path, wanted.options.encoding) as stream:
-                yield text_sheet(stream, wanted, None if source == "-" else path.stat().st_size)
-    except UnicodeError:
-        raise InputError(
-            f"{path} is not {wanted.options.encoding or 'UTF-8'} text; name its encoding with "
-            "--encoding, such as cp1252 or utf-16."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-
-
-@contextmanager
-def _text_stream(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    piped = str(path) == "-"
-    raw = sys.stdin.buffer if piped else path.open("rb")
-    try:
-        stream = io.TextIOWrapper(raw, encoding or "utf-8")
-    except LookupError:
-        raise InputError(f"There is no text encoding called {encoding!r}.") from None
-    try:
-        yield stream
-    finally:
-        stream.detach() if piped else stream.close()
+    if unknown.any():
+        codes = np.where(unknown[codes], np.int32(UNKNOWN), codes)
+    return Coded(codes, () if role == "same_coin" else tuple(texts.to_pylist()))

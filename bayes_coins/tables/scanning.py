@@ -2,38 +2,47 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayes_coins.tables import cells
-from bayes_coins.tables.header import COUNT_ROLES, NAME_ROLES
 from bayes_coins.tables.options import ReadOptions, flag
-from bayes_coins.tables.origin import Cells, CellWriter
+from bayes_coins.tables.origin import CellWriter
+from bayes_coins.tables.roles import Roles
 from bayes_coins.tables.sheet import Batch, Sheet
+from bayes_coins.tables.totals import Totals
 from em_baseline.arrays import Bools, Ints
-from em_baseline.checks import MAX_ROUNDS, MAX_ROWS, MAX_TOSSES, InputError, and_others
+from em_baseline.checks import MAX_CELLS, MAX_ROUNDS, MAX_ROWS, MAX_TOSSES, InputError, and_others
 
+_SPREADSHEET_ERROR = rf"^(#N/A|{cells.ERROR_VALUE})$"
 _ADVICE = {
     cells.EMPTY: "fill it in, or leave such rows out with --skip-missing",
     cells.NOT_A_COUNT: "expected a whole number, 0 or more",
+    cells.NOT_WHOLE: "expected a whole number, 0 or more (a percentage goes in --percent)",
     cells.AMBIGUOUS: "the mark could be for thousands or for decimals, so leave it out",
     cells.TOO_LARGE: "the limit is {limit:,}",
     cells.NOT_A_SEQUENCE: "expected H and T, or 1 and 0 (--sequence none ignores the column)",
+    cells.NOT_A_PERCENTAGE: "no whole number of heads is that percentage of the tosses",
+    cells.TOO_COARSE: "so few digits fit several numbers of heads; give the heads themselves",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """The rows that are rounds. `numbers` has heads, tosses, lines, and count if there is one."""
+    """Every row that is not empty."""
 
+    # lines, heads and tosses (row,) or (row, item), and any count; negative where there is none
     numbers: dict[str, np.ndarray]
-    names: dict[str, list[pa.Array]]
-    cells: Cells
+    complete: Bools  # whether a row has every count that it needs
+    totals: Ints  # the rows that look like totals
+    texts: dict[int, list[pa.Array]]  # of the columns with names or covariates
+    parts: tuple[bytes, ...]  # of `Cells`
 
 
-@dataclass(frozen=True, eq=False)
-class _Reading:
+class _Reading(NamedTuple):
     """What one column, or the option --tosses, says of a quantity in each row of a batch."""
 
     values: Ints
@@ -41,134 +50,176 @@ class _Reading:
 
 
 def scan(sheet: Sheet, options: ReadOptions) -> Scan:
+    layout, faults, totals = (
+        sheet.layout,
+        _Faults(sheet, options.skip_missing),
+        Totals(sheet.layout),
+    )
     numbers: dict[str, list[np.ndarray]] = defaultdict(list)
-    names: dict[str, list[pa.Array]] = defaultdict(list)
-    used: list[Bools] = []
-    faults = _Faults(sheet)
+    texts = {
+        c: list[pa.Array]()
+        for role, own in layout.roles.items()
+        if role not in ("count", "id")
+        for c in own
+    }
     with CellWriter() as writer:
         for whole in sheet.batches:
-            if whole.lines[-1] > MAX_ROWS:
-                raise InputError(f"The table has more rows than the limit of {MAX_ROWS:,}.")
-            batch, readings = _without_empty_rows(sheet, whole)
+            if whole.lines[-1] > min(MAX_ROWS, 2 * MAX_CELLS // len(layout.slots)):
+                raise InputError(f"The table has more rounds than the limit of {MAX_ROWS:,}.")
+            batch = whole if sheet.keeps_empty_rows else _without_empty_rows(whole)
             if not batch.lines.size:
                 continue
             writer.add(batch.columns)
-            complete = faults.check_cells(batch, readings, options.skip_missing)
-            found = faults.reconcile(batch, readings, complete) | {"lines": batch.lines}
-            used.append(complete)
-            kept = batch if complete.all() else batch.where(complete)
-            for quantity, values in found.items():
-                narrow = values.astype(np.int64 if quantity == "count" else np.int32, copy=False)
-                numbers[quantity].append(narrow if kept is batch else narrow[complete])
-            for role in NAME_ROLES:
-                for column in sheet.layout.roles.get(role, ()):
-                    names[role].append(kept.columns[column])
+            named = (
+                totals.note(batch) if options.totals != "keep" else np.zeros(batch.lines.size, bool)
+            )
+            for quantity, values in faults.counts_of(batch, ~named).items():
+                numbers[quantity].append(values)
+            for column, parts in texts.items():
+                parts.append(batch.columns[column])
         faults.raise_first()
-        if not any(part.any() for part in used):
+        if not numbers:
             raise InputError("There are no rounds below the header.")
-        stored = Cells(sheet.layout.header, writer.finish(), np.concatenate(used))
+        stored = writer.finish()
     joined = {quantity: np.concatenate(numbers.pop(quantity)) for quantity in list(numbers)}
-    return Scan(joined, names, stored)
+    complete = joined.pop("complete")
+    return Scan(joined, complete, totals.rows(joined), texts, stored)
 
 
 def _limit(role: str) -> int:
     return MAX_ROUNDS if role == "count" else MAX_TOSSES
 
 
-def _read(sheet: Sheet, batch: Batch) -> dict[str, list[_Reading]]:
-    layout = sheet.layout
-    readings = {
-        role: [
-            _Reading(cells.parse_counts(batch.columns[c], _limit(role), sheet.decimal_point), c)
-            for c in layout.roles.get(role, ())
-        ]
-        for role in COUNT_ROLES
-    }
-    for column in layout.roles.get("sequence", ()):
-        if column in sheet.numeric:
-            raise InputError(
-                f"The column {layout.header[column]!r} is stored as numbers, which lose their "
-                "leading zeros; store sequences as text, or ignore it with --sequence none."
-            )
-        heads, tosses = cells.parse_sequences(batch.columns[column])
-        readings["heads"].append(_Reading(heads, column))
-        readings["tosses"].append(_Reading(tosses, column))
-    if layout.constant_tosses is not None:
-        readings["tosses"].append(_Reading(np.full(batch.lines.size, layout.constant_tosses), None))
-    return readings
-
-
-def _without_empty_rows(sheet: Sheet, batch: Batch) -> tuple[Batch, dict[str, list[_Reading]]]:
-    readings = _read(sheet, batch)
-    empty = readings["heads"][0].values == cells.EMPTY
-    if sheet.keeps_empty_rows or not empty.any():
-        return batch, readings
-    for column in batch.columns:
-        empty &= cells.is_blank(column)
-    return batch.where(~empty), {
-        role: [_Reading(reading.values[~empty], reading.column) for reading in found]
-        for role, found in readings.items()
-    }
+def _without_empty_rows(batch: Batch) -> Batch:
+    empty = np.ones(batch.lines.size, dtype=bool)
+    for column in sorted(batch.columns, key=lambda column: column.type == pa.string()):
+        if not (empty := empty & cells.is_blank(column)).any():
+            return batch
+    return batch.where(~empty)
 
 
 class _Faults:
-    """Counts the bad cells, and words the first."""
+    """Reads each batch's counts. It counts the bad cells, and words the first."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self.sheet = sheet
-        self.n_bad = 0
+    def __init__(self, sheet: Sheet, skip_missing: bool) -> None:
+        self.sheet, self.skip_missing = sheet, skip_missing
+        self.n_bad = self.n_rows = 0
         self.first: tuple[int, str] | None = None
+        self.commented: list[Ints] = []  # lines
 
-    def check_cells(
-        self, batch: Batch, readings: dict[str, list[_Reading]], skip_missing: bool
-    ) -> Bools:
-        """Return which rows have a count in every cell that needs one."""
-        complete = np.ones(batch.lines.size, dtype=bool)
-        by_column = {r.column: (role, r) for role, found in readings.items() for r in found}
-        for role, reading in by_column.values():
-            complete &= reading.values >= 0
-            bad = reading.values < (cells.EMPTY if skip_missing else 0)
-            if bad.any():
-                row = int(bad.argmax())
-                advice = _ADVICE[reading.values[row]].format(limit=_limit(role))
-                self._add(batch, bad, f"{self._cell(batch, reading, row)}; {advice}")
-        return complete
+    def counts_of(self, batch: Batch, checked: Bools) -> dict[str, np.ndarray]:
+        layout = self.sheet.layout
+        self._note_comments(batch)
+        heads, tosses, complete = zip(
+            *(self._slot(batch, slot, checked) for slot in layout.slots), strict=True
+        )
+        found = {"lines": batch.lines, "complete": np.logical_and.reduce(complete)}
+        for side, slots in (("heads", heads), ("tosses", tosses)):
+            narrow = [values.astype(np.int32, copy=False) for values in slots]
+            found[side] = np.column_stack(narrow) if layout.items else narrow[0]
+        if layout.constant_tosses is not None and not {"tosses", "sequence"} & set(layout.slots[0]):
+            del found["tosses"]
+        for column in layout.roles.get("count", ()):
+            count = self._read(batch, "count", column)
+            found["count"] = count.values.astype(np.int64)
+            found["complete"] &= self._check_cells(batch, "count", count, checked)
+        return found
 
-    def reconcile(
-        self, batch: Batch, readings: dict[str, list[_Reading]], complete: Bools
-    ) -> dict[str, Ints]:
-        """Return heads, tosses and counts, once all that speaks of them agrees."""
-        heads = readings["heads"][0]
+    def raise_first(self) -> None:
+        lines = np.concatenate([np.empty(0, np.int32), *self.commented])
+        if 0 < 2 * lines.size < self.n_rows:  # where most rows start so, they are numbered
+            raise InputError(
+                f"In line {lines[0]}, the row starts with # as if it were commented out; remove "
+                "the "
+                f"row, or the # if it is a round{and_others(lines.size - 1)}."
+            )
+        if self.first:
+            line, fault = self.first
+            others = and_others(self.n_bad - 1, "cell")
+            raise InputError(f"In {self.sheet.line_word} {line}, {fault}{others}.")
+
+    def _note_comments(self, batch: Batch) -> None:
+        self.n_rows += batch.lines.size
+        if self.sheet.line_word == "line" and batch.columns[0].type == pa.string():
+            marked = pc.starts_with(batch.columns[0], "#")
+            is_value = pc.match_substring_regex(batch.columns[0].filter(marked), _SPREADSHEET_ERROR)
+            lines = batch.lines[marked.to_numpy(zero_copy_only=False)]
+            self.commented.append(lines[~is_value.to_numpy(zero_copy_only=False)])
+
+    def _read(self, batch: Batch, role: str, column: int) -> _Reading:
+        text, decimal_point = batch.columns[column], self.sheet.decimal_point
+        return _Reading(
+            cells.parse_counts(text, _limit(role), decimal_point, truths=role == "heads"), column
+        )
+
+    def _readings(self, batch: Batch, slot: Roles) -> dict[str, list[_Reading]]:
+        layout = self.sheet.layout
+        readings = {
+            role: [self._read(batch, role, c) for c in slot.get(role, ())]
+            for role in ("heads", "tosses", "tails")
+        }
+        for column in slot.get("sequence", ()):
+            if column in self.sheet.numeric:
+                raise InputError(
+                    f"The column {layout.header[column]!r} is stored as numbers, which lose their "
+                    "leading zeros; store sequences as text, or ignore it with --sequence none."
+                )
+            heads, tosses = cells.parse_sequences(batch.columns[column])
+            readings["heads"].append(_Reading(heads, column))
+            readings["tosses"].append(_Reading(tosses, column))
+        if layout.constant_tosses is not None:
+            readings["tosses"].append(
+                _Reading(np.full(batch.lines.size, layout.constant_tosses), None)
+            )
+        for column in slot.get("percent", ()):
+            heads = cells.parse_percentages(batch.columns[column], readings["tosses"][0].values)
+            readings["heads"].append(_Reading(heads, column))
+        return readings
+
+    def _slot(self, batch: Batch, slot: Roles, checked: Bools) -> tuple[Ints, Ints, Bools]:
+        """Return heads and tosses, if every column agrees on them, and which rows have them."""
+        readings = self._readings(batch, slot)
+        heads, sound = readings["heads"][0], checked.copy()
+        # In a wide table an item with no heads was not measured, and its row is none the worse.
+        unmeasured = (heads.values == cells.EMPTY) & bool(self.sheet.layout.items)
+        for role, reading in {
+            r.column: (role, r) for role, found in readings.items() for r in found
+        }.values():
+            sound &= self._check_cells(batch, role, reading, checked & ~unmeasured)
+        complete = sound | unmeasured
         sums = [
             _Reading(heads.values.astype(np.int64) + tails.values, tails.column)
             for tails in readings["tails"]
         ]
         tosses = (readings["tosses"] + sums)[0]
-        sound = complete.copy()
         for first, others in ((heads, readings["heads"]), (tosses, readings["tosses"] + sums)):
             for other in others[1:]:
                 if (bad := sound & (other.values != first.values)).any():
-                    row = int(bad.argmax())
-                    about = [first, other, *([heads] if other in sums else [])]
-                    said = " and ".join(self._cell(batch, reading, row) for reading in about)
+                    about = [
+                        first,
+                        other,
+                        *([heads] if any(other is each for each in sums) else []),
+                    ]
+                    said = " and ".join(self._cell(batch, reading, bad) for reading in about)
                     self._add(batch, bad, f"{said}, which do not agree")
                     sound &= ~bad
-        # A totals row under a constant --tosses is left for the check that knows it by name.
-        over = sound & (heads.values > tosses.values) & (tosses.column is not None)
-        if over.any():
-            row = int(over.argmax())
-            said = f"{self._cell(batch, heads, row)} but {self._cell(batch, tosses, row)}"
+        # Under a constant --tosses a row that has too many may be a total, so that check comes
+        # later.
+        if tosses.column is not None and (over := sound & (heads.values > tosses.values)).any():
+            said = f"{self._cell(batch, heads, over)} but {self._cell(batch, tosses, over)}"
             self._add(batch, over, f"{said}; there cannot be more heads than tosses")
-        if (large := sound & (tosses.values > MAX_TOSSES)).any():
+        if sums and (large := sound & (tosses.values > MAX_TOSSES)).any():
             self._add(batch, large, f"heads and tails sum to more than the limit of {MAX_TOSSES:,}")
-        counts = {"count": readings["count"][0].values} if readings["count"] else {}
-        return {"heads": heads.values, "tosses": tosses.values} | counts
+        return heads.values, tosses.values, complete
 
-    def raise_first(self) -> None:
-        if self.first:
-            line, fault = self.first
-            others = and_others(self.n_bad - 1, "cell")
-            raise InputError(f"In {self.sheet.line_word} {line}, {fault}{others}.")
+    def _check_cells(self, batch: Batch, role: str, reading: _Reading, checked: Bools) -> Bools:
+        """Return which rows have a count in this cell."""
+        if (bad := checked & (reading.values < (cells.EMPTY if self.skip_missing else 0))).any():
+            advice = _ADVICE[reading.values[bad.argmax()]].format(limit=_limit(role))
+            if cells.UNCALCULATED in (said := self._cell(batch, reading, bad)):
+                advice = "open the workbook in a spreadsheet program and save it"
+            self._add(batch, bad, f"{said}; {advice}")
+        return np.asarray(reading.values >= 0)
 
     def _add(self, batch: Batch, bad: Bools, fault: str) -> None:
         self.n_bad += int(bad.sum())
@@ -176,7 +227,8 @@ class _Faults:
         if self.first is None or line < self.first[0]:
             self.first = line, fault
 
-    def _cell(self, batch: Batch, reading: _Reading, row: int) -> str:
+    def _cell(self, batch: Batch, reading: _Reading, bad: Bools) -> str:
+        row = int(bad.argmax())
         if reading.column is None:
             return f"{flag('tosses')} is {reading.values[row]}"
         text = str(batch.columns[reading.column][row].as_py()).strip()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from bayes_coins.tables.header import Layout
+from bayes_coins.tables.roles import Layout
 from em_baseline.arrays import Codes
 
 
@@ -33,3 +33,4 @@ class Sheet:
     keeps_empty_rows: bool = False
     # Columns stored as numbers, which have lost any leading zeros.
     numeric: set[int] = field(default_factory=set)
+    categorical: set[int] = field(default_factory=set)  # columns stored as categories

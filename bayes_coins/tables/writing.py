@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayes_coins.tables.cells import bytes_of
 from em_baseline.arrays import blocks
 from em_baseline.simulation import Simulation
 
@@ -22,7 +23,7 @@ _WORTH_A_LOOK = np.isin(np.arange(256), list(b'=+-@",;\t\r\n'))
 def as_cells(column: pa.Array) -> pa.Array:
     """Return a column of any type as CSV cells."""
     text = column.cast(pa.string()).fill_null("")
-    if pa.types.is_primitive(column.type) or not _WORTH_A_LOOK[_bytes_of(text)].any():
+    if pa.types.is_primitive(column.type) or not _WORTH_A_LOOK[bytes_of(text)].any():
         return text
     formula = pc.and_not(
         pc.match_substring_regex(text, _STARTS_A_FORMULA),
@@ -41,7 +42,7 @@ def write_csv(file: BinaryIO, header: Sequence[str], batches: Iterable[Sequence[
     """Write batches of columns that have been through `as_cells`."""
     file.write((",".join(as_cells(pa.array(header, pa.string())).to_pylist()) + "\n").encode())
     for cells in batches:
-        file.write(_bytes_of(pc.binary_join_element_wise(joined(cells), "", "\n")).data)
+        file.write(bytes_of(pc.binary_join_element_wise(joined(cells), "", "\n")).data)
 
 
 def write_frame(file: BinaryIO, frame: "pd.DataFrame") -> None:
@@ -51,18 +52,19 @@ def write_frame(file: BinaryIO, frame: "pd.DataFrame") -> None:
 
 def write_simulation(file: BinaryIO, drawn: Simulation) -> None:
     """The true labels' column is not called `coin`, which would be read back as known labels."""
-    coins = as_cells(pa.array(drawn.coins))
-    batches = (
-        [
-            *(as_cells(pa.array(c[rows])) for c in (drawn.heads, drawn.tosses)),
-            coins.take(drawn.true_labels[rows]),
+    items, coins = drawn.space.items, as_cells(pa.array(drawn.coins))
+    suffixes = [f"_{item}" for item in items] or [""]
+    heads, tosses = (table.reshape(len(table), -1) for table in (drawn.heads, drawn.tosses))
+
+    def cells(rows: slice) -> list[pa.Array]:
+        unmeasured = (tosses[rows] == 0) & bool(items)
+        counts = [
+            pa.array(side[rows, slot], mask=unmeasured[:, slot])
+            for slot in range(len(suffixes))
+            for side in (heads, tosses)
         ]
-        for rows in blocks(drawn.heads.size, 1)
-    )
-    write_csv(file, ["heads", "tosses", "true_coin"], batches)
+        columns = counts + [pa.array(column[rows]) for column in drawn.columns.values()]
+        return [*map(as_cells, columns), coins.take(drawn.true_labels[rows])]
 
-
-def _bytes_of(text: pa.Array) -> np.ndarray:
-    _, offsets, data = text.buffers()
-    ends = np.frombuffer(offsets, dtype=np.int32)[[text.offset, text.offset + len(text)]]
-    return np.frombuffer(data or b"", dtype=np.uint8)[ends[0] : ends[1]]
+    header = [f"{side}{suffix}" for suffix in suffixes for side in ("heads", "tosses")]
+    write_csv(file, [*header, *drawn.columns, "true_coin"], map(cells, blocks(len(heads), 1)))

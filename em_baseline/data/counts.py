@@ -16,8 +16,10 @@ def whole_numbers(name: str, values: ArrayLike, limit: int, place: Place) -> tup
     """Return a checked copy, and which values are present. Only a table may have gaps, as 0."""
     array, numbers = _as_numbers(name, values)
     present = np.broadcast_to(True, numbers.shape)
-    if numbers.ndim == 2 and numbers.dtype.kind == "f":
-        present = ~np.isnan(numbers)
+    if numbers.ndim == 2 and (numbers.dtype.kind == "f" or np.ma.is_masked(values)):
+        present = ~(
+            np.isnan(numbers) | np.ma.getmaskarray(values if np.ma.isMA(values) else numbers)
+        )
     # A long column keeps its 32 bits; all sums are taken in 64.
     narrow = limit < 2**31 and (numbers.ndim == 2 or numbers.dtype == np.int32)
     copy = np.empty(numbers.shape, np.int32 if narrow else np.int64)
@@ -50,7 +52,7 @@ def _as_numbers(name: str, values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"{name} must be a list of whole numbers, or a table of them.") from None
     if array.ndim > 2:
         raise InputError(f"{name} has shape {array.shape}; expected (round,) or (unit, item).")
-    if np.ma.is_masked(values):
+    if np.ma.is_masked(values) and array.ndim < 2:
         array = np.ma.filled(np.ma.asarray(values).astype(float), np.nan)
     if array.dtype.kind in "biuf":
         return array, array
