@@ -4,37 +4,59 @@ import argparse
 from collections import Counter
 
 import joblib
+import numpy as np
 
 import bayes_coins as bc
 
-KINDS = ("poor_fit", "one_coin_suffices", "boundary", "several_modes", "methods_disagree")
+KINDS = (
+    *("spread_added", "poor_fit", "fewer_coins_suffice", "missing_low_rounds"),
+    *("items_dependent", "unit_disagrees", "not_identified"),
+)
+TESTS = [[0.9, 0.8, 0.7, 0.85, 0.6], [0.05, 0.1, 0.02, 0.2, 0.1]]
+CLONES = [[0.45, 0.45], [0.3, 0.02], [0.02, 0.2]]
 TRUTHS = {
-    "0.8, 0.3; 30 rounds of 20": ([0.8, 0.3], "equal", 30, 20),
-    "0.8, 0.5; 300 rounds of 10": ([0.8, 0.5], "equal", 300, 10),
-    "0.1, 0.01; 300 rounds of 50 to 200": ([0.1, 0.01], [0.2, 0.8], 300, (50, 200)),
-    "0.85, 0.5, 0.15; 200 rounds of 30": ([0.85, 0.5, 0.15], "equal", 200, 30),
-    "0.3; 100 rounds of 1 to 100": ([0.3], "equal", 100, (1, 100)),
+    "0.8, 0.3; 30 rounds of 20": ([0.8, 0.3], {"rounds": 30, "tosses": 20}),
+    "0.8, 0.5; 300 rounds of 10": ([0.8, 0.5], {"rounds": 300, "tosses": 10}),
+    "0.1, 0.01; 300 rounds of 50 to 200": (
+        [0.1, 0.01],
+        {"weights": [0.2, 0.8], "rounds": 300, "tosses": (50, 200)},
+    ),
+    "0.85, 0.5, 0.15; 200 rounds of 30": ([0.85, 0.5, 0.15], {"rounds": 200, "tosses": 30}),
+    "0.3; 100 rounds of 1 to 100": ([0.3], {"rounds": 100, "tosses": (1, 100)}),
+    "0.5, 0.2, spread 0.03; 300 rounds of 50 to 200": (
+        [0.5, 0.2],
+        {"rounds": 300, "tosses": (50, 200), "spread": 0.03},
+    ),
+    "five tests; 500 units": (TESTS, {"weights": [0.2, 0.8], "rounds": 500, "tosses": 1}),
+    "five tests; 60 units, a fifth missing": (TESTS, {"rounds": 60, "tosses": 1, "missing": 0.2}),
+    "three clones in two samples; 200 units": (CLONES, {"rounds": 200, "tosses": (40, 120)}),
+    "0.6, 0.2; 40 units of three rounds": ([[0.6] * 3, [0.2] * 3], {"rounds": 40, "tosses": 8}),
+    "0.02, 0.002; 200 units of two rounds": (
+        [[0.02] * 2, [0.002] * 2],
+        {"rounds": 200, "tosses": (20, 600)},
+    ),
 }
 
 
-def kinds_raised(truth: tuple, seed: int) -> list[str]:
-    theta, weights, rounds, tosses = truth
-    data = bc.simulate(theta, weights, rounds=rounds, tosses=tosses, seed=seed).rounds
-    result = bc.compare(data, bc.Mixture(len(theta)), engine="gibbs", seed=seed)
-    return [finding.kind for finding in result.findings]
+def kinds_raised(name: str, seed: int) -> list[str]:
+    theta, design = TRUTHS[name]
+    data = bc.simulate(theta, seed=seed, **design).rounds
+    if "units of" in name:  # the same rounds, summed and not told apart as items
+        unit = np.repeat(np.arange(len(data)), data.heads.shape[1])
+        data = bc.Rounds(data.heads.ravel(), data.tosses.ravel(), same_coin=unit)
+    mixture = bc.Mixture(len(theta), spread="shared" if "spread" in design else "auto")
+    return [finding.kind for finding in bc.compare(data, mixture, method="em").findings]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=1000)
     replicates = parser.parse_args().replicates
-    print(
-        f"| thetas; data | {' | '.join(f'`{kind}`' for kind in KINDS)} |"
-        f"\n|---{'|---:' * len(KINDS)}|"
-    )
-    for name, truth in TRUTHS.items():
+    print(f"| thetas; data | {' | '.join(f'`{kind}`' for kind in KINDS)} |")
+    print(f"|---{'|---:' * len(KINDS)}|")
+    for name in TRUTHS:
         found = joblib.Parallel(-1)(
-            joblib.delayed(kinds_raised)(truth, s) for s in range(replicates)
+            joblib.delayed(kinds_raised)(name, seed) for seed in range(replicates)
         )
         raised = Counter(kind for kinds in found for kind in kinds)
         rates = " | ".join(f"{raised[kind] / replicates:.1%}" for kind in KINDS)

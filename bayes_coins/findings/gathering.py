@@ -2,18 +2,29 @@
 
 from collections.abc import Callable
 
-from bayes_coins.findings import agreement, estimates, goodness, identification
+from bayes_coins.findings import (
+    agreement,
+    between_items,
+    estimates,
+    floors,
+    goodness,
+    identification,
+    within_units,
+)
 from bayes_coins.findings.base import LEADING, Case, Finding
 
 type Rule = Callable[[Case], str | None]
 
 _ALWAYS: tuple[Rule, ...] = (
+    within_units.unit_disagrees,
+    floors.missing_low_rounds,
     goodness.fewer_coins_suffice,
     estimates.not_converged,
     identification.not_identified,
     goodness.one_coin_suffices,
     estimates.several_modes,
     goodness.poor_fit,
+    between_items.items_dependent,
     estimates.separation,
 )
 _WITH_EM: tuple[Rule, ...] = (

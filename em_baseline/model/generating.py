@@ -80,3 +80,13 @@ def replicate(
         (units.owner, cells.tosses, problem.floor.heads(cells.tosses) if problem.floor else None),
         rng,
     )
+
+
+def simulated_units(
+    problem: Problem, patterns: Patterns, point: Floats, n_units: int, rng: np.random.Generator
+) -> Patterns:
+    """Return simulated units, each a pattern of its own, shaped like an even sample of these."""
+    repeated = replace(patterns, counts=patterns.counts * (n_units // patterns.n_units + 1))
+    units = some_units(repeated, n_units)
+    cells = units.cells._replace(heads=replicate(problem, units, point, rng)[1])
+    return replace(units, kinds=cells, members=np.arange(cells.heads.size, dtype=np.int32))

@@ -113,6 +113,15 @@ class Normaliser(NamedTuple):
         seen = self.shortfalls.seen(log_missed)
         return joint + np.log(seen), terms, np.exp(log_missed) / seen
 
+    def scores(self, point: Floats) -> Floats:
+        share, terms, odds = self.log_joint(point, PULLS)
+        normalise(share)
+        scores = np.zeros((*point.shape, share.shape[-1]))
+        if self.shortfalls and terms:
+            scores = self.shortfalls.sums(self.shortfalls.jacobian(terms)) * -odds[:, None]
+        scores[:, -len(self.choice.loadings) :] = self.choice.loadings
+        return np.asarray(scores * share[:, None])
+
     def subtract_from(self, sums: Sums, points: Floats, order: int) -> None:
         share, terms, odds = self.log_joint(points, order)
         sums.value -= normalise(share) @ self.choice.counts
@@ -199,6 +208,19 @@ class Likelihood:
             coin = np.arange(points.shape[1])
             between[:, coin, :, coin] -= within.swapaxes(0, 1)
             sums.information += between
+
+    def scores(self, point: Floats) -> Floats:
+        """Return the gradient of each unit's log likelihood: (coin, column, unit)."""
+        terms = self.tosses.terms(point, PULLS)
+        normalise(share := self._log_joint(point, terms))
+        scores = self.tosses.sums(self.tosses.jacobian(terms))
+        scores[:, -len(self.choice.loadings) :] = self.choice.loadings
+        scores *= share[:, None]
+        if self.normaliser:
+            scores -= self.normaliser.scores(point)[..., self.normaliser.shape_of_unit]
+        else:
+            scores[:, -1] -= np.exp(point[:, -1:]) * self.choice.loadings[0]
+        return scores
 
     def _log_joint(self, points: Floats, terms: Terms) -> Floats:
         joint = self.tosses.sums(terms.value)

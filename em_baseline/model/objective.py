@@ -197,3 +197,13 @@ def unit_log_likelihoods(problem: Problem, points: Floats) -> Floats:
     for some, run, _, value in explanations(problem, points):
         values[some, run] = value
     return values
+
+
+def unit_scores(problem: Problem, point: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Yield runs of patterns, with one unit's gradient by each free parameter (free, pattern)."""
+    coordinate = problem.space.coordinate.ravel()
+    for run, part in parts_of(problem, problem.patterns):
+        scores = part.scores(point).reshape(coordinate.size, -1)
+        summed = np.zeros((problem.space.n_free + 1, scores.shape[1]))
+        np.add.at(summed, coordinate, scores)
+        yield run, summed[:-1]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from em_baseline.arrays import Floats, Ints, distinct_rows, evenly_spaced
-from em_baseline.checks import MAX_PARAMETERS, InputError, and_others, listing
+from em_baseline.checks import MAX_PARAMETERS, InputError, and_others, counted, listing
 from em_baseline.data.covariates import check_independent, coded, terms_of
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Patterns
@@ -34,7 +34,7 @@ class Floor(NamedTuple):
         return np.asarray(np.maximum(by_share, max(1, self.min_heads)))
 
     def __str__(self) -> str:
-        parts = [f"{self.min_heads:,} heads"] * (self.min_heads > 0)
+        parts = [counted(self.min_heads, "head")] * (self.min_heads > 0)
         return " and ".join(parts + [f"a share of {self.min_share:g}"] * (self.min_share > 0))
 
 

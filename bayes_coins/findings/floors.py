@@ -1,0 +1,130 @@
+"""Whether the data stops at a floor, as it does when low rounds were filtered out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_coins.findings.base import Case
+from bayes_coins.wording import chances
+from em_baseline.arrays import Bools, Floats
+from em_baseline.checks import InputError
+from em_baseline.data.patterns import Patterns
+from em_baseline.model.generating import simulated_units, some_units
+from em_baseline.model.objective import Objective, label_probabilities
+from em_baseline.model.problem import Floor
+from em_baseline.uncertainty.alternatives import Rival
+from em_baseline.uncertainty.residuals import Residuals
+
+# With no real floor, the gain from putting one at the lowest round is about exponential.
+_GAIN_BEYOND_CHANCE = 7.5
+_MANY_BELOW = 4.0  # expected units
+_CLEARLY_BETTER = 2.0  # in log likelihood
+_SIMULATED_FOR_EACH, _MOST_CELLS = 20, 200_000
+# The normal curve of this variance gives a count a probability of about 1, which is all it can
+# have.
+_LEAST_VARIANCE = 0.05
+
+
+def missing_low_rounds(case: Case) -> str | None:
+    own, words = case.alternatives.own, case.words
+    if own.problem.patterns.tossed.n_units <= _MANY_BELOW:
+        return None
+    floors = _with_many_below(own, _floors_that_fit(own))
+    # A gap below the lowest round may only show that the coins are too few.
+    if floors and (larger := case.alternatives.more_coins(1)):
+        floors = {f: floors[f] for f in _with_many_below(larger, list(floors))}
+    found, expected = None, 0.0
+    needed = max(_GAIN_BEYOND_CHANCE, _CLEARLY_BETTER + _underdispersion(own))
+    for floor in floors:
+        try:
+            rival = case.alternatives.under(**floor._asdict())
+        except InputError:  # past the limits of a floor with a spread
+            continue
+        gain = case.alternatives.gain(rival)
+        if gain - _GAIN_BEYOND_CHANCE * (all(floor) and found is not None) > needed:
+            found, expected = rival, floors[floor]
+            needed = gain + _CLEARLY_BETTER
+    if not found:
+        return None
+    found = _with_a_round_share(case, found)
+    floor = Floor(found.problem.mixture.min_heads, found.problem.mixture.min_share)
+    spread = found.parameters.get("spread")
+    options = " ".join(
+        f"--{name.replace('_', '-')} {value:.10g}"
+        for name, value in floor._asdict().items()
+        if value
+    )
+    return (
+        f"No {words.unit} falls below {floor}, though the fit expects about {expected:,.0f} there. "
+        f"If such {words.unit}s were filtered out or never recorded, the estimates below are "
+        f"wrong: use {options}. EM then gives {case.described(found)}"
+        f"{'' if spread is None else f', and spreads of {chances(spread)}'}, and a log likelihood "
+        f"{case.alternatives.gain(found):,.1f} higher."
+    )
+
+
+def _floors_that_fit(own: Rival) -> list[Floor]:
+    """Return the highest floors that every unit reaches: in heads, in share, and in both."""
+    patterns = own.problem.patterns[own.problem.patterns.counts > 0]
+    kinds, given = patterns.kinds, own.problem.floor or Floor(0, 0)
+    if not patterns.heads.all():
+        return []
+
+    def lowest_peak(values: np.ndarray, floor: Floor) -> float:
+        values = values * (kinds.heads >= floor.heads(kinds.tosses))
+        return float(np.maximum.reduceat(values[patterns.members], patterns.starts[:-1]).min())
+
+    shares = kinds.heads / np.maximum(kinds.tosses, 1)
+    in_heads = given._replace(min_heads=int(lowest_peak(kinds.heads, given)))
+    floors = [in_heads]
+    if np.ptp(kinds.tosses[patterns.members]):
+        floors += [f._replace(min_share=lowest_peak(shares, f)) for f in (given, in_heads)]
+    return [floor for floor in dict.fromkeys(floors) if floor != given]
+
+
+def _with_many_below(rival: Rival, floors: list[Floor]) -> dict[Floor, float]:
+    """Return the floors below which a fit expects many units, and how many."""
+    if not floors:
+        return {}
+    patterns = rival.problem.patterns.tossed
+    n_units = min(_SIMULATED_FOR_EACH * patterns.n_units, _most_units(patterns))
+    units = simulated_units(rival.problem, patterns, rival.point, n_units, np.random.default_rng(0))
+    below = {floor: np.count_nonzero(~_reaching(units, floor)) for floor in floors}
+    scale = patterns.n_units / n_units
+    return {f: n * scale for f, n in below.items() if n * min(1, scale) > _MANY_BELOW}
+
+
+def _reaching(units: Patterns, floor: Floor) -> Bools:
+    return units.summed(units.kinds.heads >= floor.heads(units.kinds.tosses))
+
+
+def _most_units(patterns: Patterns) -> int:
+    return int(_MOST_CELLS / patterns.lengths.mean())
+
+
+def _underdispersion(own: Rival) -> float:
+    """What narrower coins would gain. Rounds that are too alike leave a gap on both sides."""
+    patterns = own.problem.patterns.tossed
+    units = some_units(patterns, _most_units(patterns))
+    problem = replace(own.problem, patterns=units)
+    excess, rate, size = Residuals.of(problem, own.point)
+    squares = (excess**2 + _LEAST_VARIANCE) / (size * rate * (1 - rate) + _LEAST_VARIANCE)
+    share: Floats = np.nan_to_num(label_probabilities(problem, own.point)).T[:, units.owner]
+    n_cells = share.sum(axis=1) + 1e-9
+    ratio = np.clip((share * squares).sum(axis=1) / n_cells, 1e-12, 1)
+    return float(n_cells @ (ratio - 1 - np.log(ratio)) / 2 * patterns.n_units / len(units))
+
+
+def _with_a_round_share(case: Case, found: Rival) -> Rival:
+    """People cut at 0.06, and the lowest round then lies at 0.0602."""
+    if not (share := found.problem.mixture.min_share):
+        return found
+    for digits in range(1, 7):
+        step = 10.0 ** (np.floor(np.log10(share)) + 1 - digits)
+        problem = found.problem.changed(min_share=float(f"{share * (1 + 1e-9) // step * step:.6g}"))
+        value = Objective(problem).value(found.point[None])[0]
+        if value > found.log_likelihood - 2 * _CLEARLY_BETTER:
+            break
+    return case.alternatives.under(
+        min_heads=problem.mixture.min_heads, min_share=problem.mixture.min_share
+    )
