@@ -43,7 +43,9 @@ def test_names_stay_text_in_markdown(hostile, tmp_path):
     hostile.save(tmp_path / "r.md")
     blocks = MarkdownIt().enable(["table", "strikethrough"]).parse((tmp_path / "r.md").read_text())
     pieces = [piece for block in blocks for piece in block.children or ()]
-    assert {piece.type for piece in pieces} <= {"text", "strong_open", "strong_close"}
+    assert {piece.type for piece in pieces} <= {"text", "strong_open", "strong_close", "image"}
+    figures = {tmp_path / piece.attrs["src"] for piece in pieces if piece.type == "image"}
+    assert figures == set((tmp_path / "r_files").iterdir())
     assert {f"theta {name}" for name in NAMES if name.isascii()} <= {
         piece.content for piece in pieces
     }

@@ -23,7 +23,7 @@ e,0,0,1,,
 
 @pytest.fixture
 def result(table):
-    rounds = bc.read_rounds(table(RICH), same_coin="unit", skip_missing=True)
+    rounds = bc.read_rounds(table(RICH), same_coin="unit", skip_missing=True, keep_columns=True)
     mixture = bc.Mixture(3, fixed={"B": 0.5}, prior={"A": (2, 0.5)})
     return bc.compare(rounds, mixture, start=np.array([0.7, 0.5, 0.2]), level=0.9, seed=np.int64(1))
 

@@ -2,17 +2,16 @@
 
 import atexit
 import gc
-import io
 import os
 import signal
 import sys
 import threading
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bayes_coins.cli import simulating
 from bayes_coins.cli.options import (
     File,
     FlagOptions,
@@ -20,16 +19,14 @@ from bayes_coins.cli.options import (
     Level,
     MixtureOptions,
     OutputOptions,
-    Prior,
     ResultFile,
     SamplingOptions,
-    Seed,
     ShowSteps,
-    WeightPrior,
     WorkerOptions,
     option,
     with_option_groups,
 )
+from bayes_coins.cli.streams import prepare_streams
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _SECONDS_TO_UNWIND = 3
@@ -187,108 +184,8 @@ def classify(
     running.deliver(labels, output)
 
 
-@app.command()
-def simulate(
-    theta: Annotated[
-        list[str] | None,
-        option("Each coin's chance of heads; 0.8,0.5 by default.", "Truth", "THETAS"),
-    ] = None,
-    weights: Annotated[
-        list[str] | None, option("equal (default), or 0.6,0.4.", "Truth", "RULE")
-    ] = None,
-    rounds: Annotated[int, option("How many.", "Truth", "N")] = 100,
-    tosses: Annotated[
-        str, option("In a round: 10, or a range such as 20-200.", "Truth", "N")
-    ] = "10",
-    seed: Seed = None,
-    out: Annotated[
-        list[Path] | None, option("A .csv, in place of standard output.", "Output", "PATH")
-    ] = None,
-) -> None:
-    """Simulated rounds with their true coins, as CSV."""
-    from bayes_coins.cli import parsing
-    from bayes_coins.cli.terminal import tell
-    from bayes_coins.files import check_outputs, written_whole
-    from bayes_coins.tables.writing import write_simulation
-    from em_baseline import simulation
-
-    check_outputs(out or [], [".csv"])
-    drawn = simulation.simulate(
-        parsing.per_coin("--theta", theta or ["0.8,0.5"]),
-        parsing.weights_of(weights, "equal"),
-        rounds=rounds,
-        tosses=parsing.tosses_of(tosses),
-        seed=seed,
-    )
-    if seed is None:
-        tell(f"Seed: {drawn.seed}")
-    for path in out or []:
-        with written_whole(path) as file:
-            write_simulation(file, drawn)
-    if not out:
-        write_simulation(sys.stdout.buffer, drawn)
-
-
-@app.command()
-@with_option_groups
-def study(
-    sampling: SamplingOptions,
-    workers: WorkerOptions,
-    output: OutputOptions,
-    theta: Annotated[
-        list[str] | None,
-        option("True thetas; 0.8,0.5 by default (repeatable).", "Truths", "THETAS"),
-    ] = None,
-    weights: Annotated[
-        list[str] | None, option("True weights; equal by default (repeatable).", "Truths", "RULE")
-    ] = None,
-    rounds: Annotated[
-        list[str] | None, option("Numbers of rounds; 10,30,100 by default.", "Truths", "LIST")
-    ] = None,
-    tosses: Annotated[
-        list[str] | None,
-        option("Tosses in a round, as 10,20-200; 10 by default.", "Truths", "LIST"),
-    ] = None,
-    replicates: Annotated[int, option("Data sets for each combination.", "Truths", "N")] = 200,
-    fit_weights: Annotated[
-        str, option("How the methods treat weights.", "Mixture", "estimate|equal")
-    ] = "estimate",
-    prior: Prior = None,
-    weight_prior: WeightPrior = None,
-    rows: Annotated[
-        Path | None, option("A .csv with each replicate's rows.", "Output", "PATH")
-    ] = None,
-    checkpoint: Annotated[
-        Path | None,
-        option("Keeps progress; the output's folder by default.", "Many fits", "FOLDER"),
-    ] = None,
-) -> None:
-    """EM against the posterior, over many simulated data sets."""
-    from bayes_coins.cli import parsing, running
-    from bayes_coins.cli.terminal import show_progress
-    from bayes_coins.files import check_outputs, written_whole
-    from bayes_coins.tables.writing import write_frame
-    from bayes_coins.workflows import studying
-
-    running.check_out(output)
-    check_outputs([rows] if rows else [], [".csv"])
-    fitted = MixtureOptions(weights=[fit_weights], prior=prior, weight_prior=weight_prior)
-    with show_progress():
-        result = studying.study(
-            [parsing.numbers("--theta", text) for text in theta or ["0.8,0.5"]],
-            [parsing.weights_of([text], "equal") for text in weights or ["equal"]],
-            rounds=parsing.whole_numbers("--rounds", ",".join(rounds or ["10,30,100"])),
-            tosses=[parsing.tosses_of(text) for text in ",".join(tosses or ["10"]).split(",")],
-            replicates=replicates,
-            mixture=parsing.mixture_of(fitted),
-            checkpoint=checkpoint or (output.out[0].parent if output.out else Path()),
-            **asdict(sampling),
-            **asdict(workers),
-        )
-    if rows:
-        with written_whole(rows) as file:
-            write_frame(file, result.replicates)
-    running.deliver(result, output)
+app.command()(simulating.simulate)
+app.command()(simulating.study)
 
 
 def _interrupt(*_: object) -> None:
@@ -303,8 +200,7 @@ def main() -> None:
     # Importing and compiling make millions of lasting objects, which are not worth sweeping often.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot encode
+    prepare_streams()
     for request in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(request) != signal.SIG_IGN:  # as it is for a job in the background
             signal.signal(request, _interrupt)

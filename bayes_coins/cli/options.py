@@ -35,8 +35,7 @@ Prior = Annotated[
 WeightPrior = Annotated[
     list[str] | None, option("Dirichlet concentration; 1 by default.", "Mixture", "C")
 ]
-MinHeads = Annotated[int, option("Rounds with fewer heads were not recorded.", "Mixture", "M")]
-MinShare = Annotated[float, option("Rounds with a lower share were not recorded.", "Mixture", "F")]
+SpreadPrior = Annotated[str, option("Beta prior on the spread.", "Mixture", "auto|A,B")]
 ShowSteps = Annotated[
     bool, option("Print the E-step and M-step tables.", "EM", None, "--show-steps")
 ]
@@ -105,14 +104,16 @@ class MixtureOptions:
             "auto|none|shared|by-coin",
         ),
     ] = "auto"
-    spread_prior: Annotated[str, option("Beta prior on the spread.", "Mixture", "auto|A,B")] = (
-        "auto"
-    )
+    spread_prior: SpreadPrior = "auto"
     slopes: Annotated[
         str, option("Whether covariates act on all coins alike.", "Mixture", "shared|by-coin")
     ] = "shared"
-    min_heads: MinHeads = 0
-    min_share: MinShare = 0
+    min_heads: Annotated[
+        int, option("Rounds with fewer heads were not recorded.", "Mixture", "M")
+    ] = 0
+    min_share: Annotated[
+        float, option("Rounds with a lower share were not recorded.", "Mixture", "F")
+    ] = 0
     labelled: Annotated[
         str,
         option(

@@ -13,13 +13,9 @@ def numbers(option: str, text: str) -> list[Any]:
     """Read "0.6,0.4". A gap is None, and "0.6/0.1" is a list: one value for each item."""
 
     def value(part: str) -> Any:
-        return (
-            [float(own) for own in part.split("/")]
-            if "/" in part
-            else float(part)
-            if part.strip()
-            else None
-        )
+        if "/" in part:
+            return [float(own) for own in part.split("/")]
+        return float(part) if part.strip() else None
 
     try:
         return [value(part) for part in text.split(",")]
@@ -58,6 +54,21 @@ def _named_values(option: str, text: str, n_values: int) -> list[tuple[str, list
             f"{option} is {text!r}; expected a coin's name and value, as in {example}."
         )
     return [(match[1].strip(), numbers(option, match[2])) for match in found]
+
+
+def one_or_each(option: str, text: str) -> Any:
+    """Read a value that the coins share, or one for each."""
+    values = per_coin(option, [text])
+    return values[0] if isinstance(values, list) and len(values) == 1 else values
+
+
+def slopes_of(option: str, texts: Sequence[str] | None) -> dict[str, Any]:
+    named = [text.rpartition("=") for text in texts or ()]
+    if unnamed := [values for name, _, values in named if not name]:
+        raise InputError(
+            f"{option} is {unnamed[0]!r}; expected a column and its slope, as dose=0.5."
+        )
+    return {name: one_or_each(option, values) for name, _, values in named}
 
 
 def weights_of(texts: Sequence[str] | None, default: str) -> Any:

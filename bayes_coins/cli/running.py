@@ -1,9 +1,11 @@
 """What the commands do once their options are known."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 from rich.console import Console
@@ -19,7 +21,7 @@ from bayes_coins.cli.options import (
     WorkerOptions,
 )
 from bayes_coins.cli.terminal import show_progress, tell
-from bayes_coins.files import check_outputs
+from bayes_coins.files import check_outputs, written_whole
 from bayes_coins.reports.document import Document
 from bayes_coins.reports.formats import terminal
 from bayes_coins.reports.output import ENDINGS, document_of, save
@@ -125,27 +127,36 @@ def deliver(
     document: Document | None = None,
     *,
     show_steps: bool = False,
+    also: Mapping[Path, Callable[[BinaryIO], None]] | None = None,
 ) -> None:
     """Write the files, print the result, and exit with the status that it deserves."""
-    unwritten = []
+    report = cache(lambda: document or document_of(result, show_steps=show_steps))
+    # The whole result goes first, since all the others can be made again from it.
+    paths = sorted([*(output.out or []), *(also or {})], key=lambda p: p.suffix.lower() != ".nc")
+    unwritten = {}
     with show_progress():
         progress.say("Preparing the report")
-        document = document or document_of(result, show_steps=show_steps)
-        # The whole result goes first, since all the others can be made again from it.
-        for path in sorted(output.out or [], key=lambda path: path.suffix.lower() != ".nc"):
+        for path in paths:
             try:
-                save(result, path, document)
-            except OSError as error:
-                unwritten.append(f"Cannot write {path}: {error.strerror}.")
-    if output.json:
-        print(result.to_json())  # noqa: T201
+                if also and path in also:
+                    with written_whole(path) as file:
+                        also[path](file)
+                else:
+                    save(result, path, report)
+            except Exception as error:  # whatever stops one output must not cost the others
+                cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+                unwritten[path] = f"Cannot write {path}: {cause.rstrip('.')}."
+        shown = None if output.json else report()
+    if shown:
+        terminal.show(shown, Console())
     else:
-        terminal.show(document, Console())
+        print(result.to_json())  # noqa: T201
     sys.stdout.flush()
+    for path in paths:
+        if path not in unwritten:
+            tell(f"Wrote {path}")
     if unwritten:
-        raise InputError(" ".join(unwritten))
-    for path in output.out or []:
-        tell(f"Wrote {path}")
+        raise InputError(" ".join(unwritten.values()))
     if result.trouble:
         tell(result.trouble)
         sys.exit(NOT_CONVERGED)

@@ -46,9 +46,10 @@ def show_progress() -> Iterator[None]:
         ended = threading.Event()
 
         def keep_telling() -> None:
-            wait, then = _SECONDS_BETWEEN_LINES
+            (wait, then), told = _SECONDS_BETWEEN_LINES, ""
             while not ended.wait(wait):
-                tell(f"{status} ...")
+                if status != told:
+                    tell(f"{(told := status)} ...")
                 wait = then
 
         threading.Thread(target=keep_telling, daemon=True).start()

@@ -1,12 +1,14 @@
 """From a result to its document, and from there to the screen or a file."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from bayes_coins.files import FilePath, check_outputs, written_whole
-from bayes_coins.reports.document import Document
+from bayes_coins.reports.document import Document, Picture
 from bayes_coins.reports.formats import terminal
 from bayes_coins.reports.formats.markdown import as_markdown
 from bayes_coins.reports.pages.choice import choice_page
@@ -53,10 +55,11 @@ def as_notebook_html(result: Result) -> str:
     return as_fragment(document_of(result))
 
 
-def save(result: Result, path: FilePath, document: Document | None = None) -> None:
-    """Write a result by the path's ending. `document` takes the place of its usual report."""
+def save(result: Result, path: FilePath, report: Callable[[], Document] | None = None) -> None:
+    """Write a result by the path's ending. `report` gives a document in place of its usual one."""
     path, origin = Path(path), getattr(result, "origin", None)
     check_outputs([path], ENDINGS, [origin.path] if origin and origin.path else [])
+    report = report or partial(document_of, result)
     with written_whole(path) as file:
         match path.suffix.lower():
             case ".nc":
@@ -68,8 +71,20 @@ def save(result: Result, path: FilePath, document: Document | None = None) -> No
             case ".json":
                 file.write(f"{result.to_json()}\n".encode())
             case ".md":
-                file.write(as_markdown(document or document_of(result)).encode())
+                folder = path.with_name(f"{path.stem}_files")
+                text, pictures = as_markdown(report(), folder.name)
+                _save_pictures(pictures, folder)
+                file.write(text.encode())
             case _:
                 from bayes_coins.reports.formats.html import as_page
 
-                file.write(as_page(document or document_of(result)).encode())
+                file.write(as_page(report()).encode())
+
+
+def _save_pictures(pictures: dict[str, Picture], folder: Path) -> None:
+    for name, picture in pictures.items():
+        from bayes_coins.reports.formats.svg import as_svg
+
+        folder.mkdir(exist_ok=True)
+        with written_whole(folder / name) as file:
+            file.write(as_svg(picture))

@@ -13,9 +13,8 @@ from scipy.special import ndtri
 from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.tables.writing import write_frame
 
-SCENARIO = ["theta", "weights", "rounds", "tosses"]
 MEASURED = ["truth", "estimate", "lower", "upper", "brier", "seconds"]
-COLUMNS = [*SCENARIO, "replicate", "seed", "method", "parameter", *MEASURED, "error"]
+AFTER_THE_SCENARIO = ["replicate", "seed", "method", "parameter", *MEASURED, "error"]
 ALL = "all"
 
 
@@ -45,7 +44,9 @@ class Study(Result):
     def failures(self) -> pd.DataFrame:
         """One row for each replicate on which a method failed."""
         failed = self.replicates[self.replicates["error"] != ""]
-        return failed[[*SCENARIO, "replicate", "seed", "method", "error"]].drop_duplicates()
+        return failed[
+            [*self.scenario_columns, "replicate", "seed", "method", "error"]
+        ].drop_duplicates()
 
     @property
     def trouble(self) -> str | None:
@@ -58,21 +59,21 @@ class Study(Result):
     @cached_property
     def _summary(self) -> pd.DataFrame:
         rows = self.replicates
-        same_data = [*SCENARIO, "replicate", "parameter"]
+        same_data = [*self.scenario_columns, "replicate", "parameter"]
         posterior = rows[rows["method"] == "posterior"].set_index(same_data)
         sd = (posterior["upper"] - posterior["lower"]) / (
             2 * ndtri((1 + self.settings["level"]) / 2)
         )
         rows = rows.join(pd.DataFrame({"reference": posterior["estimate"], "sd": sd}), on=same_data)
         found = []
-        for key, fits in rows.groupby([*SCENARIO, "method"], sort=False):
+        for key, fits in rows.groupby([*self.scenario_columns, "method"], sort=False):
             n_fits, good = fits["replicate"].nunique(), fits[fits["error"] == ""]
             counts = n_fits, n_fits - good["replicate"].nunique()
             found += [
                 (*key, *measure, *counts) for measure in _measures(good, key[-1] != "posterior")
             ]
         names = ["method", "parameter", "metric", "value", "mc_error", "replicates", "failed"]
-        return pd.DataFrame(found, columns=[*SCENARIO, *names])
+        return pd.DataFrame(found, columns=[*self.scenario_columns, *names])
 
     def write_csv(self, file: BinaryIO) -> None:
         write_frame(file, self._summary)

@@ -1,7 +1,6 @@
 """The file round a result: its format version, and a checksum."""
 
 import hashlib
-import io
 import json
 from pathlib import Path
 from typing import BinaryIO
@@ -54,7 +53,13 @@ def load(path: FilePath) -> Saved:
     if seal.startswith(_SEAL) and seal != _seal(body):
         raise damaged
     try:
-        opened = xr.open_groups(io.BytesIO(contents), engine="h5netcdf", phony_dims="sort")
+        # By its path: after failing on a file in memory, HDF5 crashes as Python exits.
+        opened = xr.open_groups(
+            Path(path).resolve(),
+            engine="h5netcdf",
+            phony_dims="sort",
+            driver_kwds={"locking": False},
+        )
         nodes = {name.strip("/"): Node.of(data.load()) for name, data in opened.items()}
     except (OSError, ValueError, KeyError, RuntimeError):
         raise damaged from None

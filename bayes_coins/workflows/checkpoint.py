@@ -2,14 +2,9 @@
 
 import contextlib
 import hashlib
-import inspect
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
-
-import joblib
 
 from em_baseline.checks import InputError
 from em_baseline.simulation import chosen_seed
@@ -47,30 +42,3 @@ class Checkpoint:
     def remove(self) -> None:
         if self.path:
             self.path.unlink(missing_ok=True)
-
-
-def fingerprint(function: Callable[..., Any]) -> str:
-    """Describe a function by its code and the values it uses, so a change is a new study."""
-    if isinstance(function, partial):
-        return str(joblib.hash([fingerprint(function.func), function.args, function.keywords]))
-    if not inspect.isfunction(function):
-        return str(joblib.hash(function))
-    closure = inspect.getclosurevars(function)
-    values = {
-        name: _code(value.__code__) if inspect.isfunction(value) else _value(value)
-        for name, value in {**closure.globals, **closure.nonlocals}.items()
-    }
-    defaults = _value([function.__defaults__, function.__kwdefaults__])
-    return str(joblib.hash([_code(function.__code__), defaults, values]))
-
-
-def _code(code: Any) -> list[Any]:
-    constants = [_code(c) if inspect.iscode(c) else c for c in code.co_consts]
-    return [code.co_code, code.co_names, constants]
-
-
-def _value(value: object) -> str:
-    try:
-        return str(joblib.hash(value))
-    except Exception:  # modules, open files and the like go by their type
-        return type(value).__name__

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -13,11 +14,11 @@ from threadpoolctl import ThreadpoolController
 
 from bayes_coins import progress
 from bayes_coins.settings import Sampling
-from em_baseline.checks import InputError, whole_number
+from bayes_coins.workflows.cluster import WorkersError, on_cluster
+from em_baseline.checks import whole_number
 
 _WORTH_PROCESSES = 40  # tasks; starting a process takes as long as some forty small fits
 _MAX_JOBS = 1024
-_SECONDS_TO_CONNECT = 10
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,11 @@ class Workers:
         self, work: Callable[[Task], Done], tasks: Sequence[Task], doing: str
     ) -> Iterator[tuple[int, Done]]:
         """Yield each task's index and result as it ends. No result may depend on where it ran."""
-        call = partial(_run_one, work)
+        calls = [partial(_run_one, work, index, task) for index, task in enumerate(tasks)]
         progress.say(doing, 0)
-        ended = self._on_dask(call, tasks) if self.scheduler else self._on_joblib(call, tasks)
+        ended = (
+            on_cluster(self.scheduler, calls) if self.scheduler else self._on_this_machine(calls)
+        )
         for n_done, outcome in enumerate(ended, 1):
             progress.say(doing, n_done / len(tasks))
             yield outcome
@@ -46,42 +49,23 @@ class Workers:
         done = dict(self.run(work, tasks, doing)) if tasks else {}
         return [done[index] for index in range(len(tasks))]
 
-    def _on_joblib[Task, Done](
-        self, call: Callable[[int, Task], Done], tasks: Sequence[Task]
-    ) -> Iterator[Done]:
+    def _on_this_machine[Done](self, calls: Sequence[Callable[[], Done]]) -> Iterator[Done]:
         # ArviZ leaves JAX, where it is installed, to load at SciPy's first look. Before Python
         # 3.12.3 that is not safe on threads, so it happens here.
         logsumexp(np.zeros(2))
         parallel = joblib.Parallel(
             n_jobs=self.jobs or -1,
-            prefer="processes" if len(tasks) >= _WORTH_PROCESSES else "threads",
+            prefer="processes" if len(calls) >= _WORTH_PROCESSES else "threads",
             return_as="generator_unordered",
             max_nbytes=None,
         )
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield from parallel(joblib.delayed(call)(*task) for task in enumerate(tasks))
-
-    def _on_dask[Task, Done](
-        self, call: Callable[[int, Task], Done], tasks: Sequence[Task]
-    ) -> Iterator[Done]:
-        # Not through joblib, which scatters arguments: those are lost with a worker that stops.
         try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                "--scheduler needs Dask; install bayes-coins with its dask extra."
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                yield from parallel(joblib.delayed(call)() for call in calls)
+        except BrokenExecutor:
+            raise WorkersError(
+                "A worker process died, most often for lack of memory; fewer --jobs need less."
             ) from None
-        try:
-            client = distributed.Client(
-                self.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {self.scheduler}: {error}") from None
-        with client:
-            futures = [client.submit(partial(call, *task), pure=False) for task in enumerate(tasks)]
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield future.result()
-                future.release()
 
 
 def derived_seed(*parts: object) -> int:

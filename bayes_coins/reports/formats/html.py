@@ -2,14 +2,9 @@
 
 import base64
 import html
-import io
-import warnings
 from collections.abc import Sequence
 from importlib.resources import files
 
-import matplotlib as mpl
-
-from bayes_coins import progress
 from bayes_coins.reports.document import (
     Block,
     Command,
@@ -21,7 +16,7 @@ from bayes_coins.reports.document import (
     Table,
     visible,
 )
-from bayes_coins.reports.figures import gallery
+from bayes_coins.reports.formats.svg import as_svg
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -79,7 +74,7 @@ def _block(block: Block) -> str:
         case Picture():
             return (
                 f'<figure><img alt="{_escaped(block.alternative)}" '
-                f'src="data:image/svg+xml;base64,{_drawn(block)}">'
+                f'src="data:image/svg+xml;base64,{base64.b64encode(as_svg(block)).decode()}">'
                 f"<figcaption>{_escaped(block.caption)}</figcaption></figure>"
             )
 
@@ -90,17 +85,3 @@ def _row(tag: str, cells: Sequence[str], n_names: int) -> str:
         for column, cell in enumerate(cells)
     )
     return f"<tr>{''.join(parts)}</tr>"
-
-
-def _drawn(picture: Picture) -> str:
-    """Draw as SVG with real text, so that the browser's fonts cover names in any script."""
-    progress.say("Drawing the figures")
-    svg = io.BytesIO()
-    with (
-        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "bayes-coins"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = getattr(gallery, picture.figure)(picture.result)
-        figure.savefig(svg, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
-    return base64.b64encode(svg.getvalue()).decode()

@@ -1,7 +1,8 @@
-"""Documents in Markdown, which has the words and tables but not the figures."""
+"""Documents in Markdown, with their figures as files beside them."""
 
 import re
 from collections.abc import Iterable
+from urllib.parse import quote
 
 from bayes_coins.reports.document import (
     Block,
@@ -9,6 +10,7 @@ from bayes_coins.reports.document import (
     Document,
     Heading,
     Paragraph,
+    Picture,
     Points,
     Table,
     visible,
@@ -19,9 +21,16 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~$#@]|^[-+=]|(?<=\w):(?=\S)|(?<=www)\.")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def as_markdown(document: Document) -> str:
-    parts = [f"# {_escaped(document.title)}", *map(_block, document.blocks)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, Picture]]:
+    """Return the text, and the pictures that it expects in a folder, by their files' names."""
+    parts, pictures = [f"# {_escaped(document.title)}"], dict[str, Picture]()
+    for block in document.blocks:
+        if isinstance(block, Picture):
+            name = f"{len(pictures) + 1}-{block.figure.removeprefix('plot_')}.svg"
+            pictures[name] = block
+            parts.append(f"![{_escaped(block.alternative)}]({quote(f'{folder}/{name}')})")
+        parts.append(_block(block))
+    return "\n\n".join(parts) + "\n", pictures
 
 
 def _escaped(text: str) -> str:
@@ -42,7 +51,8 @@ def _block(block: Block) -> str:
             return "\n".join(map(_row, cells))
         case Command(text):
             return f"```\n{visible(text)}\n```"  # one line, so nothing in it can close the fence
-    return ""
+        case Picture():
+            return _escaped(block.caption)
 
 
 def _row(cells: Iterable[str]) -> str:

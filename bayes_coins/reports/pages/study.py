@@ -7,9 +7,11 @@ import pandas as pd
 
 from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
 from bayes_coins.reports.pages.repeat import repeat_section
-from bayes_coins.results.study import ALL, SCENARIO, Study
+from bayes_coins.results.study import ALL, Study
 from bayes_coins.wording import DASH, decimals, fixed, percent, series
 from em_baseline.checks import counted
+from em_baseline.model.mixture import AUTO, Mixture
+from em_baseline.model.problem import Floor
 
 _METRICS = {"bias": "bias", "rmse": "RMSE", "coverage": "coverage", "width": "width"}
 _AGREEMENT = 0.25  # posterior standard deviations
@@ -19,11 +21,13 @@ _MOST_SCENARIOS = 200
 def study_page(study: Study) -> Document:
     summary, settings = study.summary(), study.settings
     n_scenarios = len(settings["scenarios"])
+    methods = series({"em": "EM", "map": "MAP"}.get(name, name) for name in settings["methods"])
     opening = (
-        f"In {counted(n_scenarios, 'scenario')}, {series(settings['methods'])} fitted the same "
-        f"{counted(settings['replicates'], 'simulated data set')}. {_agreement(summary)}"
+        f"In {counted(n_scenarios, 'scenario')}, {methods} fitted the same "
+        f"{counted(settings['replicates'], 'simulated data set')}{_fitted_with(study)}. "
+        f"{_agreement(summary)}"
     )
-    blocks: list[Block] = [Paragraph(opening.replace(" em", " EM", 1))]
+    blocks: list[Block] = [Paragraph(opening)]
     if len(failures := study.failures):
         reasons = failures.groupby("method", sort=False)["error"].agg(["size", "first"])
         blocks.append(
@@ -42,19 +46,52 @@ def study_page(study: Study) -> Document:
         f"{percent(settings['level'])} intervals. The Brier score is the squared error of a "
         "round's label probabilities, summed over the coins; lower is better. The gap is the mean "
         "distance from the posterior's mean, in its standard deviations. Coins are matched to the "
-        "truth by falling theta."
+        "truth by their thetas."
     )
     caption = "Each method by scenario, averaged over the thetas, with two Monte Carlo errors."
     blocks += [Paragraph(note, aside=True), Picture("plot_study", study, caption, opening)]
-    for key, rows in list(summary.groupby(SCENARIO, sort=False))[:_MOST_SCENARIOS]:
-        title = "Theta {}; weights {}; {} rounds of {} tosses".format(*key).replace(",", ", ")
-        blocks += [Heading(title), *_tables(rows)]
+    for key, rows in list(summary.groupby(study.scenario_columns, sort=False))[:_MOST_SCENARIOS]:
+        blocks += [
+            Heading(_title(dict(zip(study.scenario_columns, key, strict=True)))),
+            *_tables(rows),
+        ]
     if n_scenarios > _MOST_SCENARIOS:
         blocks.append(
             Paragraph(f"Only {_MOST_SCENARIOS} scenarios are shown; a .csv output has all.")
         )
-    blocks += repeat_section("study", None, _options(study), study.versions)
+    blocks += repeat_section("study", None, _options(study), study.versions, notes=_left_out(study))
     return Document("EM against the posterior, on simulated data", blocks)
+
+
+def _title(cells: dict[str, Any]) -> str:
+    title = "Theta {theta}; weights {weights}; {rounds} rounds of {tosses} tosses".format(**cells)
+    more = [f"; {name.replace('_', ' ')} {value}" for name, value in list(cells.items())[4:]]
+    return (title + "".join(more)).replace(",", ", ")
+
+
+def _fitted_with(study: Study) -> str:
+    """Say which model was fitted, wherever it or the truth is more than plain coins."""
+    mixture = Mixture(**study.settings["mixture"])
+    floor, varies = (
+        Floor(mixture.min_heads, mixture.min_share),
+        mixture.spread not in (AUTO, "none"),
+    )
+    parts = []
+    if varies or "spread" in study.scenario_columns:
+        parts.append(f"a {mixture.spread} spread" if varies else "no spread")
+    if any(floor) or {"min_heads", "min_share"} & set(study.scenario_columns):
+        parts.append(f"a floor of {floor}" if any(floor) else "no floor")
+    return f", with {series(parts)}" if parts else ""
+
+
+def _left_out(study: Study) -> list[str]:
+    built_in = ("em", "posterior", *["map"] * (study.settings.get("estimate") == "map"))
+    if not (own := [name for name in study.settings["methods"] if name not in built_in]):
+        return []
+    return [
+        f"The command repeats all but {series(own)}: an estimator of your own runs only from "
+        "Python, through `estimators`."
+    ]
 
 
 def _agreement(summary: pd.DataFrame) -> str:
@@ -82,24 +119,27 @@ def _tables(rows: pd.DataFrame) -> list[Block]:
             ["parameter", "method", "metric", "value", "mc_error"]
         ].to_numpy()
     }
+    parameters = list(dict.fromkeys(rows["parameter"]))
     pairs = sorted(
-        dict.fromkeys(key[:2] for key in cells if key[0] != ALL), key=lambda pair: pair[0]
+        dict.fromkeys(key[:2] for key in cells if key[0] != ALL),
+        key=lambda pair: parameters.index(pair[0]),
     )
     by_parameter = [
         [*pair, *(cells.get((*pair, metric), DASH) for metric in _METRICS)] for pair in pairs
     ]
+    first = pairs[0][0] if pairs else "theta"
     by_method = [
         [
             method,
             *(cells.get((ALL, method, metric), DASH) for metric in ("brier", "seconds")),
-            cells.get(("theta[A]", method, "gap"), DASH),
+            cells.get((first, method, "gap"), DASH),
             f"{failed:,}",
         ]
         for method, failed in rows.drop_duplicates("method")[["method", "failed"]].to_numpy()
     ]
     return [
         Table(["", "method", *_METRICS.values()], by_parameter, n_names=2),
-        Table(["method", "Brier score", "seconds", "gap in theta[A]", "failed"], by_method),
+        Table(["method", "Brier score", "seconds", f"gap in {first}", "failed"], by_method),
     ]
 
 
@@ -112,16 +152,22 @@ def _with_error(value: float, error: float) -> str:
 
 def _options(study: Study) -> dict[str, Any]:
     settings, mixture = study.settings, study.settings["mixture"]
-    theta, weights, rounds, tosses = (
-        list(dict.fromkeys(axis)) for axis in zip(*settings["scenarios"], strict=True)
-    )
+    axes = zip(study.scenario_columns, zip(*settings["scenarios"], strict=True), strict=True)
+    truths = {name: list(dict.fromkeys(values)) for name, values in axes}
+    if truths["weights"] == ["equal"]:
+        del truths["weights"]
+    for name in {"theta", "weights", "spread"} & set(truths):  # their commas separate coins
+        truths[name] = [[value] for value in truths[name]]
+    usual = vars(Mixture())
     return {
-        "theta": [[value] for value in theta],
-        "weights": None if weights == ["equal"] else [[value] for value in weights],
-        "rounds": rounds,
-        "tosses": tosses,
-        "fit_weights": None if mixture["weights"] == "estimate" else mixture["weights"],
-        **{name: mixture[name] for name in ("prior", "weight_prior")},
+        **truths,
+        **{
+            f"fit_{name}": mixture[name]
+            for name in ("weights", "spread", "min_heads", "min_share")
+            if mixture.get(name, usual[name]) != usual[name]
+        },
+        **{name: mixture.get(name) for name in ("prior", "weight_prior", "spread_prior")},
+        "estimate": "map" if settings.get("estimate") == "map" else None,
         **{name: settings[name] for name in ("replicates", "engine", "draws", "chains", "level")},
         "seed": study.seed,
     }

@@ -1,0 +1,78 @@
+"""Tasks on a Dask cluster. Not through joblib, which loses arguments when a worker stops."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any
+
+from bayes_coins import progress
+from em_baseline.checks import InputError
+
+_SECONDS_TO_CONNECT, _SECONDS_WITHOUT_WORKERS, _SECONDS_BETWEEN_LOOKS = 10, 30, 0.1
+
+
+class WorkersError(InputError):
+    """The work could not be finished where it was sent."""
+
+
+def on_cluster[Done](address: str, calls: Sequence[Callable[[], Done]]) -> Iterator[Done]:
+    """Yield each result as it ends."""
+    try:
+        import distributed
+        from distributed.protocol.pickle import dumps
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask; install bayes-coins with its dask extra."
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+    # A local function travels as code, so only the workers need bayes-coins, and not the scheduler.
+    def unpack_and_call(packed: bytes) -> Any:
+        import pickle
+
+        return pickle.loads(packed)()
+
+    try:
+        with client:
+            futures = [
+                client.submit(partial(unpack_and_call, dumps(call)), pure=False) for call in calls
+            ]
+            ending = distributed.as_completed(futures, loop=client.loop)
+            while not ending.is_empty():
+                _wait_for_one(client, ending, address)
+                future = next(ending)
+                yield future.result()
+                future.release()
+    except ImportError as error:
+        raise WorkersError(
+            f"A worker of the Dask cluster at {address} cannot run this ({error}); install the "
+            "same version of bayes-coins on every worker."
+        ) from None
+    except distributed.KilledWorker:
+        raise WorkersError(
+            f"One fit stopped several workers of the Dask cluster at {address}, perhaps for lack "
+            "of memory."
+        ) from None
+    except (OSError, CancelledError):
+        raise WorkersError(f"The Dask scheduler at {address} stopped answering.") from None
+
+
+def _wait_for_one(client: Any, ending: Any, address: str) -> None:
+    had_workers = time.monotonic()
+    while not ending.has_ready():
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        if client.status != "running":
+            raise ConnectionError
+        if client.nthreads():
+            had_workers = time.monotonic()
+        elif time.monotonic() - had_workers > _SECONDS_WITHOUT_WORKERS:
+            raise WorkersError(
+                f"The Dask scheduler at {address} has had no workers for "
+                f"{_SECONDS_WITHOUT_WORKERS} seconds; start some, and run this again."
+            )
+        else:
+            progress.say("Waiting for the Dask cluster, which has no workers")
