@@ -98,9 +98,14 @@ def test_hard_cases_by_default(case, seed):
 
 
 @pytest.mark.parametrize(
-    "move", ["JUMP", "WALK", "HAMILTONIAN", "GIBBS", "SWAP", "REDRAW", "REGROUP"]
+    ("move", "kind"),
+    [
+        (move, kind)
+        for move in ("JUMP", "WALK", "HAMILTONIAN", "GIBBS", "SWAP", "REDRAW", "REGROUP", "MOMENTS")
+        for kind in ("plain", "labelled", "items")
+        if (move, kind) != ("MOMENTS", "items")
+    ],
 )
-@pytest.mark.parametrize("kind", ["plain", "labelled", "items"])
 def test_each_move_alone_keeps_the_posterior(move, kind):
     """Start many chains at exact draws: after moving, they must still be exact draws."""
     rounds = bc.Rounds(

@@ -17,7 +17,17 @@ from arviz_stats.base import array_stats
 from bayes_coins.engines import proposal
 from bayes_coins.engines.base import Request, Target
 from bayes_coins.engines.chains import Chains
-from bayes_coins.kernel.chain import GIBBS, HAMILTONIAN, JUMP, REDRAW, REGROUP, SWAP, WALK, Recipe
+from bayes_coins.kernel.chain import (
+    GIBBS,
+    HAMILTONIAN,
+    JUMP,
+    MOMENTS,
+    REDRAW,
+    REGROUP,
+    SWAP,
+    WALK,
+    Recipe,
+)
 from em_baseline.arrays import Floats, evenly_spaced
 
 # Where a pair is given, the first is for a small problem, whose moves cost next to nothing.
@@ -82,6 +92,8 @@ def _other_moves(chains: Chains, target: Target) -> list[int]:
         moves.append(REDRAW)
     if space.free_weights and coins.free_theta.sum() > 1:
         moves.append(REGROUP)
+        if space.theta_columns.stop == 1 and coins.free_theta.sum() > 2:
+            moves.append(MOMENTS)
     return moves
 
 
@@ -102,7 +114,7 @@ def _blend(
 ) -> Recipe:
     dear = [move for move in others if move in (GIBBS, HAMILTONIAN)]
     cycle = [move for other in others if other not in dear for move in (JUMP, other)]
-    cycle += [REGROUP] * (len(target.space.coins) - 1) * (REGROUP in others)
+    cycle += [move for move in others if move in (REGROUP, MOMENTS)] * (len(target.space.coins) - 1)
     few = target.space.n_free <= _FEW_PARAMETERS
     # Among few parameters a sweep over many patterns does little, and costs as much as many jumps.
     moves = cycle * (8 if few and not target.is_small else 1) + dear * (1 if few else 2)

@@ -11,6 +11,7 @@ from bayes_coins.kernel.arrays import Density, Room
 from bayes_coins.kernel.compiling import compiled, entry_point, inlined
 from bayes_coins.kernel.density import GRADIENT, LABELS, VALUE, log_density
 from bayes_coins.kernel.layout import Layout, in_order, pack, sort, unpack
+from bayes_coins.kernel.moments import shift_moments
 from bayes_coins.kernel.moves import REFUSED
 from bayes_coins.kernel.student_t import (
     TMixture,
@@ -23,8 +24,8 @@ from bayes_coins.kernel.student_t import (
 from em_baseline.arrays import Floats, Ints
 
 # An independent draw from the proposal; a random walk; Hamiltonian dynamics; a conjugate sweep;
-# and the three of `moves`.
-JUMP, WALK, HAMILTONIAN, GIBBS, SWAP, REDRAW, REGROUP = MOVES = range(7)
+# the three of `moves`; and that of `moments`.
+JUMP, WALK, HAMILTONIAN, GIBBS, SWAP, REDRAW, REGROUP, MOMENTS = MOVES = range(8)
 _TRIES_AT_ORDER = 20
 _DIVERGED = 100.0  # error in the energy
 
@@ -106,6 +107,8 @@ def run_chain(
                     log_ratio = moves.swap(rng, point, layout)
                 elif move == REDRAW:
                     log_ratio = moves.redraw(rng, point, density, layout)
+                elif move == MOMENTS:
+                    log_ratio = shift_moments(rng, point, layout, columns.weight, room.rows)
                 else:
                     log_ratio = moves.regroup(rng, point, layout, columns.n_items, columns.weight)
                 sort(point, layout)

@@ -12,7 +12,7 @@ from bayes_coins.kernel.layout import Layout, trade
 from em_baseline.arrays import Floats
 
 REFUSED = -1e300
-_EDGE = 1e-12  # regrouping works on plain thetas, which lose their precision beyond this
+EDGE = 1e-12  # regrouping works on plain thetas, which lose their precision beyond this
 
 
 @inlined
@@ -96,7 +96,7 @@ def regroup(rng: Generator, point: Floats, layout: Layout, n_items: int, weight:
     host = first if host == spare else host
     for k in (first, spare, host):
         for item in range(n_items):
-            if abs(point[k, item]) > -log(_EDGE) or point[k, weight] < log(_EDGE):
+            if abs(point[k, item]) > -log(EDGE) or point[k, weight] < log(EDGE):
                 return REFUSED
     log_ratio = _log_stretch(point, layout, n_items, weight)
 
@@ -108,7 +108,7 @@ def regroup(rng: Generator, point: Floats, layout: Layout, n_items: int, weight:
     angle = asin(sqrt(share)) + rng.standard_normal() * 3 ** (1 - 4 * rng.random())
     new_share = sin(angle if host == first else pi * rng.random()) ** 2
     new_rest = 1 - new_share
-    if min(new_share, new_rest) * host_total < _EDGE:
+    if min(new_share, new_rest) * host_total < EDGE:
         return REFUSED
     log_ratio += log(host_total / total) + (n_items - 1) / 2 * log(
         share * rest / (new_share * new_rest)
@@ -125,7 +125,7 @@ def regroup(rng: Generator, point: Floats, layout: Layout, n_items: int, weight:
         log_ratio += log(stretch)
         for k, mine, side in ((host, new_share, 1.0), (spare, new_rest, -1.0)):
             theta = host_mean + side * between * sqrt((1 - mine) / mine)
-            if not _EDGE < theta < 1 - _EDGE:
+            if not EDGE < theta < 1 - EDGE:
                 return REFUSED
             point[k, item], point[k, weight] = log(theta / (1 - theta)), log(mine * host_total)
     return log_ratio - _log_stretch(point, layout, n_items, weight)

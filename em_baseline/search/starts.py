@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from em_baseline.arrays import Floats, Ints
 from em_baseline.model.objective import Objective
-from em_baseline.model.space import Space
+from em_baseline.model.space import Beta, Space
 from em_baseline.model.transforms import LOG_ZERO, LogOdds
 from em_baseline.search.gaps import new_coins, own_rates
 
@@ -58,6 +58,8 @@ def neighbours(
     starts = [point, *traded(space, point, sets)]
     movable = np.flatnonzero(space.coins.free_theta).tolist() if n_coins > 1 else []
     places = new_coins(objective, point) if movable else []
+    if objective.prior and space.spread_column is not None:
+        starts.append(_all_but_ignoring_the_data(space, point))
     for coin in movable:
         rest = without(space, coin, point)
         if objective.prior:  # the posterior may have a mode in which a coin has no units at all
@@ -79,6 +81,16 @@ def neighbours(
             starts.append(rest.copy())
             starts[-1][coin] = row
     return space.conformed(np.array(starts))
+
+
+def _all_but_ignoring_the_data(space: Space, point: Floats) -> Floats:
+    """Under a wide spread any theta fits fairly, and so a prior can have a mode of its own."""
+    point = point.copy()
+    for block in space.blocks:
+        if isinstance(block.prior, Beta):
+            middle = np.log(block.prior.counts[:, :1] / block.prior.counts[:, 1:])
+            point[:, block.columns] = middle - 0.1 * np.arange(len(point))[:, None]
+    return point
 
 
 def traded(space: Space, point: Floats, sets: Sequence[Ints]) -> list[Floats]:

@@ -114,6 +114,8 @@ class Alternatives:
             if not (spare := np.flatnonzero(coins.free_theta & ~coins.labelled)).size:
                 break
             kept = [coin for coin in range(len(coins)) if coin != spare[-1]]
+            if np.isin(coins.fixed_theta[kept], [0, 1]).all():  # they could not explain the rest
+                break
             hints = np.array(
                 [without(best.problem.space, coin, best.point) for coin in spare.tolist()]
             )

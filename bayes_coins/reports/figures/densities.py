@@ -98,7 +98,7 @@ def _draw(ax: Axes, series: Series, limits: tuple[float, float]) -> None:
             if method == "posterior"
             else "D"
             if limits[0] <= value <= limits[1]
-            else "<>"[value > limits[0]]
+            else "<>"[int(value > limits[0])]
         )
         ax.plot(np.clip(value, *limits), height, marker, color=ink, markersize=5.5, clip_on=False)
     ax.set(xlim=limits, ylim=(heights[-1] - 0.18, 0 if series.draws is None else 1.05))
