@@ -29,6 +29,7 @@ class Request:
     effort: int = 0  # how many times the engine has already failed
     start: Floats | None = None  # a point, for the engine that shows its steps
     pilot: bool = False  # whether rough draws will do
+    just_once: bool = False  # whether starting soon matters more than running fast
 
     def seeds(self, how_many: int) -> list[np.random.SeedSequence]:
         return np.random.SeedSequence([self.seed, self.effort]).spawn(how_many)

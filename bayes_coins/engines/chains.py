@@ -13,6 +13,7 @@ from bayes_coins.engines.base import SMALL, Request, Target
 from bayes_coins.kernel.arrays import Density, Room
 from bayes_coins.kernel.chain import HAMILTONIAN, MOVES, Recipe, State, run_chain
 from bayes_coins.kernel.layout import Layout
+from bayes_coins.kernel.student_t import TMixture
 from em_baseline.arrays import Floats
 
 # Work is counted as `Target.work` counts it, never in seconds, so that the same seed gives the same
@@ -49,6 +50,10 @@ class Chains:
     def work_in_a_draw(self, recipe: Recipe) -> float:
         moves = np.where(recipe.moves == HAMILTONIAN, 1.5 * (recipe.n_leapfrogs + 1), 1)
         return float(self.work_in_a_move * recipe.moves_per_draw * moves.mean())
+
+    def refit(self, base: TMixture, draws: Floats, *, roughly: bool = False) -> None:
+        pooled = draws.reshape(-1, draws.shape[2])
+        self.proposal = proposal.refitted(base, pooled, self.tuning_rng, roughly=roughly)
 
     def run(self, recipe: Recipe, n_draws: int, doing: str) -> tuple[Floats, Floats]:
         """Advance every chain; return the draws and, for each move, the share that was accepted."""

@@ -1,18 +1,15 @@
 """NUTS on nutpie: the PyMC model on patterns, compiled once for each shape of mixture."""
 
-import dataclasses
-import threading
-from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import nutpie
 import pyarrow as pa
-import pytensor
 
 from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target
-from bayes_coins.pymc_model.on_patterns import build_pattern_model, graph_key, model_data
+from bayes_coins.engines.nutpie_models import native_model, python_model
 from bayes_coins.pymc_model.units import MAX_SLOTS, form_of, n_slots
 from em_baseline.arrays import Floats
 from em_baseline.model.problem import Problem
@@ -24,15 +21,13 @@ from em_baseline.model.space import Space
 _LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.5}
 _SETTINGS = (
     (1, {"tune": 250, "target_accept": 0.9, **_LOW_RANK}),
+    (2, {"tune": 400, "target_accept": 0.93, **_LOW_RANK}),
     (3, {"tune": 1000, "target_accept": 0.97}),
     (8, {"tune": 2000, "target_accept": 0.995}),
 )
 # Much data makes the posterior nearly normal and each gradient dear.
 _LONG_STRIDES = {"tune": 200, "target_accept": 0.8}
 _MOST_WORK_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are dear
-
-_compiled: dict[Hashable, Any] = {}
-_compiling = threading.Lock()
 
 
 def refusal(problem: Problem) -> str | None:
@@ -48,14 +43,13 @@ def draw(target: Target, request: Request) -> Draws:
     steps, settings = _SETTINGS[request.effort]
     if request.effort == 0 and not target.is_small:
         settings = settings | _LONG_STRIDES
-    model = dataclasses.replace(
-        _compiled_for(target.problem).with_data(**model_data(target.problem)),
-        initial_point_func=lambda seed: _start(target, seed),
-    )
+    build = python_model if request.just_once else native_model
+    model, names = build(target.problem, partial(_start, target))
     sampler = nutpie.sample(
         model,
         draws=request.draws * steps,
         chains=request.chains,
+        cores=1 if request.just_once else None,  # Python callbacks would only wait for each other
         seed=int(request.seeds(1)[0].generate_state(1)[0]),
         maxdepth=int(np.clip(np.log2(_MOST_WORK_IN_A_STEP / target.work), 5, 10)),
         progress_bar=False,
@@ -71,9 +65,6 @@ def draw(target: Target, request: Request) -> Draws:
         sampler.cancel()
         raise
     kept = request.draws * steps
-    names = (
-        model.coords["unconstrained_parameter"].str.replace(r"_[\d.]+$", "", regex=True).unique()
-    )
     free = np.array([np.hstack([_last(chain, name, kept) for name in names]) for chain in chains])
     diverged, energy = (
         np.array([_last(chain, name, kept) for chain in statistics]).reshape(len(free), -1, steps)
@@ -89,19 +80,6 @@ def draw(target: Target, request: Request) -> Draws:
         steps_per_draw=steps,
         can_work_harder=request.effort + 1 < len(_SETTINGS),
     )
-
-
-def _compiled_for(problem: Problem) -> Any:
-    key = graph_key(problem)
-    # In single precision the density is too rough to follow, whatever the user has set.
-    with _compiling, pytensor.config.change_flags(floatX="float64"):
-        if key not in _compiled:
-            progress.say("Compiling the PyMC model")
-            # With no variables named, only the unconstrained ones are stored: less to compile.
-            _compiled[key] = nutpie.compile_pymc_model(
-                build_pattern_model(problem), var_names=[], jitter_rvs=set()
-            )
-        return _compiled[key]
 
 
 def _start(target: Target, seed: int) -> Floats:

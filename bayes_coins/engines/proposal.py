@@ -14,26 +14,22 @@ _KEPT_FOR_MODES = 0.2
 _KEPT_FOR_TAILS = 0.08
 _KEPT_FOR_ROAMING, _ROAMING_VARIANCE = 0.03, 4.0
 _IDLE_SDS = (2.0, 1.5)  # of the log odds and the log weight of a coin with no units
-_MOST_ROAMING = 12  # coordinates
 
 
 def at_modes(modes: Modes, *, roaming: bool) -> TMixture:
     """Put a t at each mode, and wider ones over them so that a chain cannot stick in a tail.
 
-    With `roaming`, each theta also gets a part that spans its whole range, since a coin that has
-    lost its rounds can be anywhere.
+    With `roaming`, each lone theta also gets a part that spans its whole range, since a coin that
+    has lost its rounds can be anywhere.
     """
     modes = modes.above(_WORTH_A_PART)
     centre = modes.centre
-    n_free, n_thetas = (
-        centre.shape[1],
-        int(modes.space.estimated[:, modes.space.theta_columns].sum()),
-    )
+    n_free, n_thetas = centre.shape[1], int(modes.space.estimated[:, 0].sum())
     # Laplace's masses are rough, and too small a share would hold a chain in its mode.
     shares = modes.mass + 0.1 * modes.mass**0.25
     shares /= shares.sum()
     wider = _widened(modes.covariance)
-    axes = np.eye(n_thetas if roaming and n_thetas <= _MOST_ROAMING else 0, n_free)
+    axes = np.eye(n_thetas if roaming and not modes.space.items else 0, n_free)
     return TMixture.of(
         np.vstack([centre, centre, np.tile(centre[0], (len(axes), 1))]),
         np.vstack(

@@ -14,7 +14,6 @@ import math
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayes_coins.engines import proposal
 from bayes_coins.engines.base import Request, Target
 from bayes_coins.engines.chains import Chains
 from bayes_coins.kernel.chain import (
@@ -40,8 +39,10 @@ _MAIN_MOVES = (2, 31)
 _TRIAL_DRAWS = (150, 64)
 # Below this acceptance the optima describe the posterior too poorly for jumps alone.
 _GOOD_ACCEPTANCE = 0.45
+# Below this one a posterior is skewed, and a mixture fitted to the trial doubles the ESS.
+_SKEWED = 0.72
 # The chance that a draw repeats the one before. At 0.2 the ESS is still two thirds of the draws.
-_REPEATS = (0.02, 0.2)
+_REPEATS = (0.06, 0.2)
 # With more free parameters than this, a mixture fitted to draws is no match for gradients.
 _FEW_PARAMETERS = 8
 # Correlation time, in moves, up to which one kind of move is enough.
@@ -51,7 +52,7 @@ _HAMILTONIAN_ACCEPTANCE, _QUARTER_TURN, _MOST_LEAPFROGS = 0.8, 1.5, 24
 # Draws in each chain before each refit of the blend's mixture. The first fifth are left out.
 _REFITS = (200, 400)
 # Draws in which the blend's correlation time is measured, and the time that is aimed for.
-_MEASURED_DRAWS, _AIMED_TIME = 250, 1.5
+_MEASURED_DRAWS, _AIMED_TIME = 250, (1.5, 3.0)
 # Each further attempt takes this many times the moves.
 _HARDER = 5
 _MOST_COORDINATES_WATCHED = 24
@@ -60,9 +61,11 @@ _MOST_COORDINATES_WATCHED = 24
 def warm_up(chains: Chains, target: Target, request: Request) -> Recipe:
     size, others = 1 - target.is_small, _other_moves(chains, target)
     metric = chains.proposal.root[0]
-    recipe = Recipe(_mostly(JUMP, others, _MAIN_MOVES[size]), 3 - size, metric, 1.0, 1)
-    acceptance = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")[1][JUMP]
-    if acceptance >= _GOOD_ACCEPTANCE and request.effort == 0:
+    recipe = Recipe(_mostly(JUMP, others, _MAIN_MOVES[size]), 2, metric, 1.0, 1)
+    draws, accepted = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")
+    if (acceptance := accepted[JUMP]) >= _GOOD_ACCEPTANCE and request.effort == 0:
+        if acceptance < _SKEWED and target.is_small and target.space.n_free <= _FEW_PARAMETERS:
+            chains.refit(chains.proposal, draws, roughly=True)
         jumps = math.log(_REPEATS[size]) / math.log(1 - min(acceptance, 0.99))
         return recipe._replace(moves_per_draw=math.ceil(jumps))
     if target.space.n_free > _FEW_PARAMETERS:
@@ -74,7 +77,7 @@ def warm_up(chains: Chains, target: Target, request: Request) -> Recipe:
             trial = recipe._replace(moves=moves, moves_per_draw=1)
             time = _correlation_time(chains.run(trial, _TRIAL_DRAWS[0], "Warming up")[0])
             if time < _FORGETS_AT_ONCE and request.effort == 0:
-                return trial._replace(moves_per_draw=math.ceil(time / _AIMED_TIME))
+                return trial._replace(moves_per_draw=math.ceil(time / _AIMED_TIME[0]))
         others.append(HAMILTONIAN)
     return _blend(chains, target, request, recipe, others)
 
@@ -130,11 +133,11 @@ def _blend(
     stride = float(len(cycle))
     for n_draws in _REFITS:
         stride, draws = run(stride, max(n_draws, 4 * n_draws // request.chains))
-        settled = draws[:, draws.shape[1] // 5 :].reshape(-1, draws.shape[2])
-        chains.proposal = proposal.refitted(base, settled, chains.tuning_rng)
+        chains.refit(base, draws[:, draws.shape[1] // 5 :])
         stride *= max(1, _correlation_time(draws) / 4)
     stride, draws = run(max(len(cycle), stride / 4), _MEASURED_DRAWS)
-    wanted = stride * _correlation_time(draws) / _AIMED_TIME * _HARDER**request.effort
+    aim = _AIMED_TIME[1 - target.is_small] / _HARDER**request.effort
+    wanted = stride * _correlation_time(draws) / aim
     return recipe._replace(moves_per_draw=min(max(2, math.ceil(wanted)), affordable))
 
 

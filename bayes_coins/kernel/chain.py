@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bayes_coins.kernel import moves
 from bayes_coins.kernel.arrays import Density, Room
-from bayes_coins.kernel.compiling import compiled, entry_point, inlined
+from bayes_coins.kernel.compiling import compiled, entry_point, inlined, written_out
 from bayes_coins.kernel.density import GRADIENT, LABELS, VALUE, log_density
 from bayes_coins.kernel.layout import Layout, in_order, pack, sort, unpack
 from bayes_coins.kernel.moments import shift_moments
@@ -125,7 +125,7 @@ def run_chain(
         _copy(free, draws[draw])
 
 
-@compiled
+@written_out
 def _leapfrog(
     rng: Generator,
     value: float,
@@ -180,7 +180,7 @@ def log_densities(density: Density, layout: Layout, points: Floats) -> Floats:
     """Return the log posterior density at points (point, free); -inf where out of order."""
     values, room = np.full(len(points), -np.inf), Room.for_density(density)
     points, unused = np.ascontiguousarray(points), np.random.default_rng(0)
-    _fill_log_densities(unused, density, layout, layout.blank.copy(), room, points, values, VALUE)
+    _fill_log_densities(unused, density, layout, layout.blank.copy(), room, points, values)
     return values
 
 
@@ -193,9 +193,8 @@ def _fill_log_densities(
     room: Room,
     points: Floats,
     values: Floats,
-    wanted: int,  # as a literal, it would have the density compiled again
 ) -> None:
     for i in range(len(points)):
         unpack(points[i], layout, point)
         if in_order(point, layout):
-            values[i] = log_density(point, density, room, wanted, rng)
+            values[i] = log_density(point, density, room, VALUE, rng)

@@ -29,6 +29,11 @@ def compiled[Function: Callable[..., object]](function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER)(function))
 
 
+def written_out[Function: Callable[..., object]](function: Function) -> Function:
+    """For one with a single caller. On its own, all that it calls would be optimised once more."""
+    return cast(Function, numba.njit(inline="always", **_INNER)(function))
+
+
 def entry_point[Function: Callable[..., object]](function: Function) -> Function:
     """For a function that Python calls. It is kept on disk, if any folder can be written."""
     # numba notices changes only in a function's own file, so the others go into the name.

@@ -1,21 +1,22 @@
 """The log posterior density at one point, as `em_baseline.model` states it."""
 
-from math import expm1, log
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
 
 from bayes_coins.kernel.arrays import BLOCK, Density, Prior, Room, Units
-from bayes_coins.kernel.compiling import compiled, inlined
-from bayes_coins.kernel.elementary import exp, log1p, log_sigmoid, sigmoid
+from bayes_coins.kernel.compiling import compiled, inlined, written_out
+from bayes_coins.kernel.elementary import exp, expm1, log1p, log_sigmoid, sigmoid
 from bayes_coins.kernel.shortfalls import fill_shortfalls
 from bayes_coins.kernel.terms import add_rate_gradient, add_term_gradient, fill_terms
 from em_baseline.arrays import Floats
 from em_baseline.model.transforms import LOG_ZERO
 
 # What is wanted besides the value. Drawn labels leave each coin's heads and tails in the room's
-# `totals`, and its units in the weight column of its `gradient`.
-VALUE, GRADIENT, LABELS = range(3)
+# `totals`, and its units in the weight column of its `gradient`. These are NumPy's integers, since
+# numba would compile the density once for each of Python's.
+VALUE, GRADIENT, LABELS = cast(list[int], list(np.arange(3)))
 
 
 @compiled
@@ -75,7 +76,7 @@ def log_density(point: Floats, density: Density, room: Room, wanted: int, rng: G
     return value + _log_prior(point, columns.weight, density.prior, room.gradient, wanted)
 
 
-@compiled
+@written_out
 def _log_normaliser(
     point: Floats, density: Density, room: Room, wanted: int, rng: Generator
 ) -> float:
@@ -93,10 +94,11 @@ def _log_normaliser(
             odds = room.block[k, 1, :size]
             _zero(odds)
             _add_members(room.missed[k, 0], shapes, first, odds)
-            for i in range(size):
+            joint = room.block[k, 0]
+            for i in range(np.uint64(size)):
                 seen = shortfalls.least_seen - expm1(odds[i])
-                room.block[k, 0, i] += log(seen)
                 odds[i] = (1 - seen) / seen
+                joint[i] -= log1p(max(odds[i], 0.0))
         value += _mix(room, shapes.counts[first : first + size], wanted, rng)
         for k in range(len(point) if wanted == GRADIENT else 0):
             share = room.block[k, 0, :size]

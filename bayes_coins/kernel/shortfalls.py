@@ -1,10 +1,12 @@
 """The log chance that a cell stays below the floor, summed outcome by outcome."""
 
-from math import log, log1p
+from math import log
+
+import numpy as np
 
 from bayes_coins.kernel.arrays import Columns, Shortfalls
 from bayes_coins.kernel.compiling import compiled, inlined
-from bayes_coins.kernel.elementary import exp
+from bayes_coins.kernel.elementary import exp, log1p
 from bayes_coins.kernel.terms import fill_log_sides, log_rising, log_spread_of
 from em_baseline.arrays import Floats
 
@@ -27,12 +29,7 @@ def fill_shortfalls(
         log_heads, log_tails = log_sides[j], log_sides[n_conditions + j]
         first, end = shortfalls.condition_starts[j], shortfalls.condition_starts[j + 1]
         if columns.spread < 0:
-            odds, rate = exp(min(log_heads - log_tails, 600.0)), exp(log_heads)
-            for f in range(first, end):
-                tosses, floor = shortfalls.tosses[f], shortfalls.floor[f]
-                log_at_floor = shortfalls.log_choose[f] + floor * log_heads
-                log_at_floor += (tosses - floor) * log_tails
-                missed[0, f], missed[1, f] = _binomial(tosses, floor, rate, odds, log_at_floor)
+            _fill_binomial(log_heads, log_tails, shortfalls, first, end, missed)
             continue
         log_spread, sizes = log_spread_of(row, columns), shortfalls.tosses[first:end]
         log_rising(log_tails - log_spread, sizes, missed[0, first:end], missed[1, first:end], True)
@@ -47,27 +44,38 @@ def fill_shortfalls(
 
 
 @inlined
-def _binomial(
-    tosses: float, floor: float, rate: float, odds: float, log_at_floor: float
-) -> tuple[float, float]:
+def _fill_binomial(
+    log_heads: float, log_tails: float, shortfalls: Shortfalls, first: int, end: int, missed: Floats
+) -> None:
+    """The first and the last loop are apart from the middle one so that they run on vectors."""
+    odds, rate = exp(min(log_heads - log_tails, 600.0)), exp(log_heads)
+    tosses, floor, coefficient = shortfalls.tosses, shortfalls.floor, shortfalls.log_choose
+    value, slope, features = missed[0], missed[1], (np.uint64(first), np.uint64(end))
+    for f in range(*features):  # the chance of exactly the floor
+        slope[f] = exp(coefficient[f] + floor[f] * log_heads + (tosses[f] - floor[f]) * log_tails)
+    for f in range(*features):
+        slope[f] = slope[f] if floor[f] <= tosses[f] else 0.0
+        value[f] = _reached(tosses[f], floor[f], rate, odds, slope[f])
+    for f in range(*features):
+        below = max(1 - value[f], 2e-16)
+        slope[f] *= -floor[f] * (1 - rate) / below
+        value[f] = -log1p(value[f] / below)
+
+
+@inlined
+def _reached(tosses: float, floor: float, rate: float, odds: float, at_floor: float) -> float:
     """Sum away from the floor, on whichever side is quick and keeps the precision."""
-    if floor > tosses:
-        return 0.0, 0.0
-    at_floor, reached = exp(log_at_floor), 0.0
+    chance, heads, total = at_floor, floor, 0.0
     if tosses * rate >= floor or (floor <= _FEW_OUTCOMES and at_floor > _HARDLY_SEEN):
-        chance, heads, below = at_floor, floor, 0.0
-        while heads > 0 and chance > _NEGLIGIBLE * below:
+        while heads > 0 and chance > _NEGLIGIBLE * total:
             chance *= heads / ((tosses - heads + 1) * odds)
-            below, heads = below + chance, heads - 1
-        reached = 1 - below
-    else:
-        chance, heads = at_floor, floor
-        while chance > _NEGLIGIBLE * reached:
-            reached += chance
-            chance *= (tosses - heads) * odds / (heads + 1)
-            heads += 1
-    reached = min(reached, 1 - 2e-16)
-    return log1p(-reached), -floor * (1 - rate) * at_floor / (1 - reached)
+            total, heads = total + chance, heads - 1
+        return 1 - total
+    while chance > _NEGLIGIBLE * total:
+        total += chance
+        chance *= (tosses - heads) * odds / (heads + 1)
+        heads += 1
+    return total
 
 
 @inlined

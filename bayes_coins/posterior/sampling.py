@@ -51,7 +51,7 @@ def run_sampler(
             run, history=("Every theta and weight is fixed, so there was nothing to sample.",)
         )
     if engine == "auto":
-        engine = "nuts"
+        engine, request = "nuts", replace(request, just_once=True)
         if reason := reason_against_nuts(target):
             engine = "gibbs"
             history.append(f"Chose gibbs because {reason}.")

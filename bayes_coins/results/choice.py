@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BETA_BINOMIAL = "beta_binomial"
-NEGLIGIBLE = 0.01  # a model's probability, below which rough figures for it will do
+NEGLIGIBLE = 0.05  # a model's probability, below which rough figures for it will do
 _SETTLED = 0.95
 
 

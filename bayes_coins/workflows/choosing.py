@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayes_coins.findings.base import Case
+from bayes_coins.posterior.evidence import Evidence
 from bayes_coins.results.base import plain
 from bayes_coins.results.choice import NEGLIGIBLE, Candidate, Choice, model_name
 from bayes_coins.settings import USUAL_FDR, Sampling
@@ -25,6 +26,7 @@ from em_baseline.uncertainty.alternatives import Alternatives, can_show_spread
 
 _IN_THE_RUNNING = math.log(50)  # how far a model's most hopeful score may trail the best
 _LAPLACE_ERROR = 2.0
+_SPARE_COIN_GAIN = 0.5  # in log evidence, at most, from a coin that fits no better
 _ALWAYS_TRIED_WITH_EQUAL_WEIGHTS = 4  # coins; the next one need not help for the one after to
 
 
@@ -126,13 +128,17 @@ class _Contest:
             partial(surveyed, self.rounds), mixtures[::-1], "Fitting the models"
         )
         for model in reversed(found):
-            self.families[model.spread].append(model)
+            family = self.families[model.spread]
+            family.append(_within_reach(model, family[-1]) if family else model)
         return bool(found)
 
     def _may_grow(self, family: list[Scored]) -> bool:
         if len(family) < 2:
             return True
         *_, before, last = family
+        plain = self.families.get("none", [])[len(family) - 1 :]
+        if plain and last.score < plain[0].score - _IN_THE_RUNNING:
+            return False  # a spread that these coins have no use for will not help more of them
         equal = (
             self.job.mixture.weights == "equal" and last.coins < _ALWAYS_TRIED_WITH_EQUAL_WEIGHTS
         )
@@ -176,6 +182,13 @@ class _Contest:
         ):
             self.families[model.spread][model.coins - self.fewest] = model
         return bool(tasks)
+
+
+def _within_reach(model: Scored, before: Scored) -> Scored:
+    """Laplace's volume is far too large where spare coins leave the posterior flat."""
+    gain = max(0, model.fit.log_likelihood - before.fit.log_likelihood)
+    most = before.evidence.log_evidence + gain + _SPARE_COIN_GAIN
+    return replace(model, evidence=Evidence(min(model.evidence.log_evidence, most), math.nan))
 
 
 def _candidates(models: list[Scored], probabilities: np.ndarray) -> tuple[Candidate, ...]:

@@ -83,7 +83,11 @@ def sampled(sampling: Sampling, task: tuple[Scored, bool]) -> Scored:
     evidence = _evidence(
         target, run.draws, sampling.seed, _MOST_WORK if thoroughly else _CHEAP_WORK
     )
-    loo = model.loo if run is model.run else psis_loo(problem, thinned(problem, run.draws.points))
+    loo = (
+        model.loo
+        if run is model.run
+        else psis_loo(problem, thinned(problem, run.draws.points, thrift=4))
+    )
     return Scored(model.fit, target, evidence, run, loo, final=thoroughly)
 
 
@@ -94,7 +98,7 @@ def _evidence(target: Target, draws: Draws, seed: int, most_work: float) -> Evid
     rng, found = np.random.default_rng([seed, 2000]), Evidence(math.nan, math.inf)
     if math.prod(draws.points.shape[:2]) >= _FEWEST_DRAWS:
         found = evidence_from(target, draws, rng)
-    for n_draws in _MORE_DRAWS:
+    for n_draws in _MORE_DRAWS[: None if most_work == _MOST_WORK else 1]:
         too_dear = 4 * n_draws * draws.steps_per_draw * (target.work + 250) > most_work
         if found.error < GOOD_ERROR or (too_dear and not math.isnan(found.log_evidence)):
             break

@@ -145,7 +145,7 @@ class Tosses(Design):
         if (column := self.space.spread_column) is None:
             if not order:
                 return Terms(logs)
-            heads, tails = np.split(np.exp(logs), 2, axis=-1)
+            heads, tails = _halves(np.exp(logs))
             variance = -heads * tails
             by_rate = np.concatenate([tails, -heads], axis=-1)
             return Terms(logs, by_rate, None, np.concatenate([variance, variance], axis=-1))
@@ -156,7 +156,7 @@ class Tosses(Design):
         value = self.steps * log_chance + rising[0]
         if not order:
             return Terms(value)
-        heads, tails = np.split(np.exp(logs), 2, axis=-1)
+        heads, tails = _halves(np.exp(logs))
         pull, variance = (
             np.take(np.concatenate([*sides, nothing], axis=-1), self.side, axis=-1)
             for sides in ((tails, -heads), (heads * tails,) * 2)
@@ -167,6 +167,10 @@ class Tosses(Design):
         both = rising[2] * pull
         twice = both * pull - effective * variance
         return Terms(value, effective * pull, -rising[1], twice, -both, rising[2])
+
+
+def _halves(values: Floats) -> tuple[Floats, Floats]:
+    return values[..., : values.shape[-1] // 2], values[..., values.shape[-1] // 2 :]
 
 
 def incidence(amount: np.ndarray, row: np.ndarray, column: Ints, shape: tuple[int, int]) -> Any:

@@ -83,7 +83,7 @@ def find_optima(
     if hints is not None:
         starts = np.concatenate([inside(objective, hints), starts])
     search.climb_from(starts)
-    search.expand()
+    search.expand(plan.depth)
     if coarse.objective is not objective:
         floor = search.optima[0].value - plan.depth - 10 * coarse.error
         rough = [optimum for optimum in search.optima if optimum.value >= floor]
@@ -93,7 +93,7 @@ def find_optima(
             np.array([optimum.origin for optimum in rough]),
         )
         if plan.refine_flat and _has_weak_coin(objective, search.optima[0], coarse.error):
-            search.expand()
+            search.expand(0.0)
     search.restart_nearby()
     return search.optima
 
@@ -124,10 +124,10 @@ class _Search:
             floor = self.optima[0].value - self.plan.slack
         self._add(climb(objective, points, self.plan.tolerance, give_up_below=floor), origins)
 
-    def expand(self) -> None:
-        """Try the neighbours of each good optimum, until none is new."""
+    def expand(self, depth: float) -> None:
+        """Try the neighbours of each optimum within this of the best, until none is new."""
         objective, expanded = self.objective, list[LocalOptimum]()
-        depth = np.inf if _needs_packing(objective) else self.plan.depth
+        depth = np.inf if _needs_packing(objective) else depth
         while len(expanded) < self.plan.most_expanded + len(objective.space.coins) - 2:
             floor = self.optima[0].value - depth
             fresh = [o for o in self.optima if o.value >= floor and o not in expanded]
