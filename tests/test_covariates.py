@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize
 from scipy.special import expit, logit
 from scipy.stats import binom
 
@@ -132,6 +132,23 @@ def test_all_units_against_a_grid():
         truth.assert_near(drawn <= count, below[count])
     summary = result.to_dict()["posterior"]["all_units"]
     assert (summary["mean"], summary["sd"]) == (None, None)
+
+
+def test_a_coin_that_is_hardly_ever_seen_leaves_its_share_open():
+    """As its theta falls and its weight rises, the likelihood levels off well within reach."""
+    fit = em.fit(
+        bc.Rounds([1, 2, 3, 4, 5, 6], 20, counts=[40, 15, 8, 6, 2, 2]), em.Mixture(min_heads=1)
+    )
+    heads, counts = np.arange(1, 7), fit.rounds.counts
+
+    def in_the_limit(x):
+        theta, singles = expit(x)
+        chances = binom.pmf(heads, 20, theta) / binom.sf(0, 20, theta)
+        return -counts @ np.log((1 - singles) * chances + singles * (heads == 1))
+
+    assert fit.log_likelihood + minimize(in_the_limit, [-2, -1]).fun < 1.5
+    ends = fit.intervals()
+    assert (ends.theta[1, 0], ends.weights[0, 0], ends.all_units[1]) == (0, 0, np.inf)
 
 
 def test_a_row_below_the_floor_is_an_error_with_its_line(cli, table):

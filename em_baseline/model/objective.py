@@ -158,6 +158,13 @@ class Objective:
         counts = [normaliser.choice.counts for normaliser in normalisers]
         return np.exp(np.minimum(np.concatenate(logs, axis=1), 0)), np.concatenate(counts)
 
+    def seen_scores(self, point: Floats) -> Floats:
+        """Return the gradient of the log of each of those chances: (coin, column, shape)."""
+        normalisers = [part.normaliser for part in self.parts if part.normaliser]
+        return np.concatenate(
+            [n.scores(point) - n._replace(shortfalls=None).scores(point) for n in normalisers], -1
+        )
+
 
 def parts_of(problem: Problem, patterns: Patterns) -> Iterator[tuple[slice, Likelihood]]:
     """Cut patterns into runs whose arrays stay small, whatever the model."""

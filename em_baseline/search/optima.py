@@ -28,10 +28,11 @@ class Plan:
     most_expanded: int
     most_optima: int
     refine_flat: bool  # whether to repeat the search on the full data where a coin adds little
+    most_steps: int = 300  # on the full data, where a spare coin's slow climb is dear
 
 
 BEST_FIT = Plan(1e-7, 0.01, 8, 2.0, 0.0, 6, 12, refine_flat=True)
-ROUGH_FIT = Plan(1e-2, 0.5, 4, 0.0, 0.0, 2, 2, refine_flat=False)
+ROUGH_FIT = Plan(1e-2, 0.5, 4, 0.0, 0.0, 2, 2, refine_flat=False, most_steps=5)
 ALL_MODES = Plan(1e-3, 0.25, 5, 15.0, 15.0, 24, 48, refine_flat=False)
 
 _MOST_CLIMBS, _FEWEST_CLIMBS = 96, 3  # in one batch
@@ -119,10 +120,12 @@ class _Search:
             best = np.argsort(-sums.value, kind="stable")[: max(affordable, len(points) // 2)]
             points, origins = m_step(objective.space, points, sums)[best], origins[best]
         # On the full data a slow climb is dear, and is given up unless it may come to matter.
-        floor = -np.inf
-        if objective is not self.coarse and self.optima:
-            floor = self.optima[0].value - self.plan.slack
-        self._add(climb(objective, points, self.plan.tolerance, give_up_below=floor), origins)
+        floor, steps = -np.inf, Plan.most_steps
+        if objective is not self.coarse:
+            floor = self.optima[0].value - self.plan.slack if self.optima else floor
+            steps = self.plan.most_steps
+        ascent = climb(objective, points, self.plan.tolerance, max_steps=steps, give_up_below=floor)
+        self._add(ascent, origins)
 
     def expand(self, depth: float) -> None:
         """Try the neighbours of each optimum within this of the best, until none is new."""

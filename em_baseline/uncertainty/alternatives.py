@@ -44,8 +44,8 @@ class Rival(NamedTuple):
 
 def refit(problem: Problem, hints: Floats | None = None) -> Rival:
     objective = Objective(problem)
-    rough = find_optima(objective, ROUGH_FIT, hints=hints)[0].point
-    ascent = climb(objective, rough[None], _WORTH_POLISHING, max_steps=10)
+    rough = find_optima(objective, ROUGH_FIT, hints=hints)[0]
+    ascent = climb(objective, rough.point[None], _WORTH_POLISHING, max_steps=10 * rough.converged)
     point = ascent.points[0]
     order = estimate_order(problem.space, point, problem.coins.alike)
     return Rival(problem, point[order], float(ascent.value[0]))

@@ -26,6 +26,7 @@ from em_baseline.uncertainty.quantities import Quantities
 _TOLERANCE = 1e-5
 _CLOSE_ENOUGH = 5e-4  # in standard errors
 _FAR = 40.0  # on the link scale: as good as a chance of 0 or 1, or an infinite slope
+_NEGLIGIBLE_HEADS = 1e-6  # expected in all the tosses, at which a chance is as good as 0
 _MOST_CHALLENGES = 8
 _MOST_RIVALS = 48
 _CHALLENGE_COST = 1e7  # of one Newton step for all rivals, in the units of `Objective.cost`
@@ -57,7 +58,9 @@ class Profile:
         furthest = likely[positions.argmax(axis=0)]
         self.witness, self.witness_excess = self.optima[furthest], self._excess(heights)[furthest]
         self.position = positions.max(axis=0)
-        boundary = self._position_of(ends, self.outward * _FAR)
+        negligible = min(_FAR, np.log((1 + objective.totals[:2].sum()) / _NEGLIGIBLE_HEADS))
+        far = np.where(self.quantities.is_chance, negligible, _FAR)
+        boundary = self._position_of(ends, self.outward * far)
         self.boundary = np.maximum(boundary, self.position)
         self.close_enough = _CLOSE_ENOUGH + 100 * objective.rounding
 
@@ -68,15 +71,26 @@ class Profile:
         coarse = coarsen(self.objective)
         rivals = self._rivals(coarse.objective) if coarse.faithful else self.optima[:0]
         for _ in range(_MOST_CHALLENGES):
-            if pending.size:
-                self._follow(pending, first_distance[pending])
-            if not (pending := self._unsettled(pending)).size:
+            if not pending.size:
                 break
-            won = self._challenge(pending, rivals, coarse.objective, coarse.error)
-            pending = self._unsettled(pending[won])
+            cut_short = self._follow(pending, first_distance[pending])
+            again = np.union1d(cut_short, self._pool_witnesses())
+            if (pending := self._unsettled(np.setdiff1d(pending, again))).size:
+                pending = pending[self._challenge(pending, rivals, coarse.objective, coarse.error)]
+            pending = self._unsettled(np.union1d(pending, again))
         values = self._value(np.arange(self.outward.size), self.position)
         values = np.where(self.position < self.boundary, values, self.outward * np.inf)
         return self.quantities.for_users(values).reshape(-1, 2)
+
+    def _pool_witnesses(self) -> Ints:
+        """One end's witness may reach further for another. Return the ends that so moved."""
+        ends = np.arange(self.outward.size)
+        positions = np.array([self._position(ends, witness) for witness in self.witness])
+        best, furthest = positions.argmax(axis=0), positions.max(axis=0)
+        outdone = np.flatnonzero(furthest > self.position + 1e-9)
+        points, excess = self.witness[best[outdone]], self.witness_excess[best[outdone]]
+        self._accept(outdone, points, furthest[outdone], excess)
+        return outdone
 
     def _unsettled(self, ends: Ints) -> Ints:
         return np.asarray(ends[self.position[ends] < self.boundary[ends]])
@@ -110,8 +124,11 @@ class Profile:
         least = 1 / (2 * np.sqrt(1 + self.objective.totals[:2].sum()))
         return np.asarray(self.reach * np.clip(sd, least, np.where(chance, 0.1, 1.0)))
 
-    def _follow(self, ends: Ints, first_distance: Floats) -> None:
-        """Step outwards from each witness until the profile is too low, then find where it was."""
+    def _follow(self, ends: Ints, first_distance: Floats) -> Ints:
+        """Step outwards from each witness until the profile is too low, then find where it was.
+
+        Return the ends at which it only seemed too low, since a long step lost the ridge.
+        """
         from scipy.optimize.elementwise import find_root  # slow to import
 
         origin, origin_excess = self.position[ends], self.witness_excess[ends]
@@ -132,17 +149,18 @@ class Profile:
         inner, inner_excess = self.position[ends], self.witness_excess[ends]
         self.position[ends] = outer
 
-        def excess(positions: Floats, which: Ints) -> Floats:
-            for known, value in ((inner, inner_excess), (outer, outer_excess)):
-                if np.array_equal(positions, known[which]):
+        def excess(shares: Floats, which: Ints) -> Floats:
+            for known, value in ((0, inner_excess), (1, outer_excess)):
+                if (shares == known).all():
                     return value[which]
-            return self._try(ends[which], positions)
+            return self._try(ends[which], inner[which] + shares * (outer - inner)[which])
 
-        if (passed := np.flatnonzero(outer_excess > self.close_enough)).size:
-            tolerances = {"fatol": self.close_enough, "xatol": 1e-13, "xrtol": 1e-7}
-            bracket = inner[passed], outer[passed]
-            root = find_root(excess, bracket, args=(passed,), tolerances=tolerances, maxiter=40)
-            self.position[ends[passed]] = root.x
+        if not (passed := np.flatnonzero(outer_excess > self.close_enough)).size:
+            return passed
+        tolerances = {"fatol": self.close_enough, "xatol": _CLOSE_ENOUGH}
+        root = find_root(excess, (0.0, 1.0), args=(passed,), tolerances=tolerances)
+        self.position[ends[passed]] = inner[passed] + root.x * (outer - inner)[passed]
+        return np.asarray(ends[passed][root.f_x < -20 * self.close_enough])
 
     def _try(self, ends: Ints, positions: Floats) -> Floats:
         """Climb from each witness with its parameter held here; what is likely is a new witness."""

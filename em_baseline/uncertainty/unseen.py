@@ -73,9 +73,8 @@ class _Search:
             return float(self._room(points(row[None]), row[:1])[0])
 
         def slope(row: Floats) -> Floats:
-            rows = row + 1e-5 * np.eye(row.size + 1, row.size, -1)
-            values = self._room(points(rows), rows[:, 0])
-            return np.asarray((values[1:] - values[0]) / 1e-5)
+            by_count, by_point = self._room_slope(points(row[None]), math.exp(row[0]))
+            return np.append(by_count, by_point.ravel() @ axes)
 
         first, ends = np.zeros(1 + axes.shape[1]), (math.log(_HARDLY_ANY), self.log_most)
         first[0] = np.clip(np.log(self._expected(start[None])[0]), *ends)
@@ -102,3 +101,12 @@ class _Search:
         surprise = xlogy(unseen, unseen / mean)
         surprise -= (unseen + self.size) * np.log((unseen + self.size) / (mean + self.size))
         return np.asarray(self.objective.value(points) - surprise - self.lowest)
+
+    def _room_slope(self, point: Floats, unseen: float) -> tuple[float, Floats]:
+        """Return the derivatives by the log of the count, and by the point (1, coin, column)."""
+        (chances, counts), sums = self.objective.chances_seen(point), self.objective.expect(point)
+        mean = self._expected(point)[0]
+        mean_slope = -self.objective.seen_scores(point[0]) @ (counts / chances[0])
+        ratio = (unseen + self.size) / (mean + self.size)
+        by_point = sums.up[0] - sums.down[0] - (ratio - unseen / mean) * mean_slope
+        return -unseen * math.log(unseen / mean / ratio), by_point
