@@ -3,21 +3,20 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import features, samplers, whole_jobs
+from benchmarks import em_fits, features, samplers, whole_jobs
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("parts", nargs="*", help="samplers, em, processes, many, features; or all")
+parser.add_argument("parts", nargs="*", help="short, long, em, processes, many, features; or all")
 parser.add_argument(
-    "--data", type=Path, default=Path("../shared/data"), help="the public data sets"
+    "--data", type=Path, default=Path("../shared"), help="holds the folders data and wider"
 )
 parser.add_argument("--seeds", type=int, default=3)
-parser.add_argument(
-    "--only", default="", help="time the samplers on workloads with this in the name"
-)
+parser.add_argument("--only", default="", help="time only the workloads with this in the name")
 options = parser.parse_args()
 parts = {
-    "samplers": lambda: samplers.run(options.data, options.seeds, options.only),
-    "em": lambda: whole_jobs.run_em(options.data),
+    "short": lambda: samplers.run_short(options.data, options.seeds, options.only),
+    "long": lambda: samplers.run_long(options.data, options.seeds, options.only),
+    "em": lambda: em_fits.run(options.data, options.only),
     "processes": whole_jobs.run_processes,
     "many": whole_jobs.run_many,
     "features": features.run,

@@ -4,15 +4,13 @@ import numpy as np
 import pymc as pm
 
 
-def sample(
-    heads: np.ndarray, tosses: np.ndarray, n_coins: int, seed: int
-) -> tuple[np.ndarray, ...]:
+def sample(heads: np.ndarray, tosses: np.ndarray, n_coins: int, seed: int) -> dict[str, np.ndarray]:
     with pm.Model():
         theta = pm.Beta("theta", 1, 1, shape=n_coins)
         weights = pm.Dirichlet("weights", np.ones(n_coins))
         pm.Mixture("heads", weights, pm.Binomial.dist(tosses[:, None], theta), observed=heads)
         posterior = pm.sample(1000, chains=4, random_seed=seed, progressbar=False).posterior
-    return posterior["theta"].values, posterior["weights"].values
+    return {name: posterior[name].values for name in ("theta", "weights")}
 
 
 if __name__ == "__main__":

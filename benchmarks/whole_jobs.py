@@ -1,8 +1,7 @@
-"""EM against flexmix, whole processes against PyMC's, and many fits against a loop."""
+"""Whole processes against PyMC's, and many fits against a loop."""
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,38 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 import bayes_coins as bc
-import em_baseline as em
 from benchmarks import by_hand, peers
 from benchmarks.timing import COMMAND, median_seconds, print_table, process, ratio, timed
-from benchmarks.workloads import Workload, for_em
+from benchmarks.workloads import Workload
 
 _LOOPED = 10  # hand-written fits that are timed; the loop's time is their mean times the number
 _FITS = 200
-
-
-def _em_rows(data: Path, folder: Path) -> Iterator[list[str]]:
-    for workload in for_em(data):
-        patterns, path = workload.rounds.patterns, folder / "rounds.csv"
-        columns = {"heads": patterns.heads, "tosses": patterns.tosses, "count": patterns.counts}
-        pd.DataFrame(columns).to_csv(path, index=False)
-        script = Path(__file__).with_name("flexmix.R")
-        printed = subprocess.check_output(["Rscript", script, path, str(workload.coins)], text=True)
-        theirs, their_best = map(float, printed.split())
-        ours = median_seconds(lambda w=workload: em.fit(w.fresh(), w.mixture), 9)
-        lead = em.fit(workload.rounds, workload.mixture).log_likelihood - their_best
-        if lead < -1e-6:
-            raise SystemExit(f"On {workload.name}, flexmix reached a higher likelihood.")
-        target = 10 if workload.name.startswith("lahman") else 2
-        times = (f"{seconds * 1000:,.0f} ms" for seconds in (ours, theirs))
-        yield [workload.name, *times, ratio(theirs / ours, target), f"{lead:z,.3f}"]
-
-
-def run_em(data: Path) -> None:
-    header = ["", "em.fit", "stepFlexmix", "ratio (2; 10 on lahman)", "our lead in log likelihood"]
-    with tempfile.TemporaryDirectory() as folder:
-        print_table("EM's default search", header, _em_rows(data, Path(folder)))
 
 
 def _process_rows(folder: Path) -> Iterator[list[str]]:
@@ -60,7 +36,7 @@ def _process_rows(folder: Path) -> Iterator[list[str]]:
     imports = median_seconds(process(sys.executable, "-c", "import pymc, arviz, nutpie"))
     for name, ours, theirs, target in (
         ("`compare`, cold cache", *cold.values(), 1),
-        ("`compare`, warm cache", *warm.values(), 1),
+        ("`compare`, warm cache", *warm.values(), 2),
         ("`em`", median_seconds(process(COMMAND, "em", example)), imports, 2),
         ("`--help`", median_seconds(process(COMMAND, "--help")), imports, 5),
     ):
@@ -80,7 +56,7 @@ def run_processes() -> None:
 
 def _many_rows(folder: Path) -> Iterator[list[str]]:
     groups = [bc.simulate([0.8, 0.5], rounds=50, tosses=20, seed=seed) for seed in range(_FITS)]
-    samplers = [peers.pymc_sampler(Workload("", group.rounds, 2)) for group in groups]
+    samplers = [peers.pymc_sampler(Workload("", group, bc.Mixture(2))) for group in groups]
     samplers[-1](0)
     looped, draws = timed(lambda: [sampler(1) for sampler in samplers[:_LOOPED]])
     loop = looped / _LOOPED * _FITS
@@ -99,7 +75,8 @@ def _many_rows(folder: Path) -> Iterator[list[str]]:
         ours = median_seconds(run, 3)
         yield [f"{name} ({target})", f"{ours:.1f} s", f"{loop:,.0f} s", ratio(loop / ours, target)]
     fitted = json.loads(out.read_text())["groups"]
-    for group, (theta, _) in enumerate(draws):
+    for group, points in enumerate(draws):
+        theta = expit(points[..., 0])
         ours = fitted[str(group)]["posterior"]["theta"][0]
         if abs(np.max(theta, axis=-1).mean() - ours["mean"]) > 0.25 * ours["sd"]:
             raise SystemExit(f"In group {group}, PyMC did not reach the same posterior mean.")
