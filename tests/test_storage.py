@@ -103,6 +103,14 @@ def test_damaged_foreign_and_newer_files(table, tmp_path, monkeypatch, two_coins
         bc.load(tmp_path / "r.nc")
 
 
+def test_a_file_that_is_open_elsewhere_and_then_replaced_is_read_afresh(two_coins, tmp_path):
+    path = tmp_path / "r.nc"
+    bc.compare(two_coins, method="em", seed=1).save(path)
+    with xr.open_datatree(path, phony_dims="sort", driver_kwds={"locking": False}):
+        bc.compare(two_coins, method="em", seed=2).save(path)
+        assert bc.load(path).seed == 2
+
+
 @pytest.mark.parametrize("mishap", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(result, tmp_path, monkeypatch, mishap):
     def fail(_):

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import h5netcdf
 import xarray as xr
 
 from bayes_coins import progress
@@ -21,6 +23,7 @@ _HDF5 = b"\x89HDF\r\n\x1a\n"
 _SEAL = b"\nbayes-coins sha256 "
 _SEAL_LENGTH = len(_SEAL) + 64
 _WORTH_COMPRESSING = 10_000
+_READING = {"phony_dims": "sort", "decode_vlen_strings": True, "locking": False}
 
 
 def write_result(result: Result, file: BinaryIO) -> None:
@@ -53,18 +56,12 @@ def load(path: FilePath) -> Saved:
     if seal.startswith(_SEAL) and seal != _seal(body):
         raise damaged
     try:
-        # By its path: after failing on a file in memory, HDF5 crashes as Python exits.
-        opened = xr.open_groups(
-            Path(path).resolve(),
-            engine="h5netcdf",
-            phony_dims="sort",
-            driver_kwds={"locking": False},
-        )
-        nodes = {name.strip("/"): Node.of(data.load()) for name, data in opened.items()}
+        # By its path: after failing on a file in memory, HDF5 crashes as Python exits. And not by
+        # xarray, which may answer from an older file that it still has open under that path.
+        with h5netcdf.File(Path(path), "r", **_READING) as file:
+            nodes = dict(_nodes(file))
     except (OSError, ValueError, KeyError, RuntimeError):
         raise damaged from None
-    for data in opened.values():
-        data.close()
     attrs = nodes.pop("").attrs
     if "bayes_coins_format" not in attrs:
         raise InputError(f"{path} is a netCDF file, but not a result saved by bayes-coins.")
@@ -78,6 +75,12 @@ def load(path: FilePath) -> Saved:
         return unpacked(*from_format_1(record, nodes)) if found == 1 else unpacked(record, nodes)
     except (KeyError, TypeError, ValueError, IndexError):
         raise damaged from None
+
+
+def _nodes(group: h5netcdf.Group) -> Iterator[tuple[str, Node]]:
+    yield group.name.strip("/"), Node.of(xr.open_dataset(xr.backends.H5NetCDFStore(group)).load())
+    for child in group.groups.values():
+        yield from _nodes(child)
 
 
 def _contents(path: Path) -> bytes:
