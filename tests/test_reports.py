@@ -76,6 +76,8 @@ def test_the_page_in_a_browser(page):
         assert len(images) >= 4
         assert [url for url in requests if not url.startswith("data:")] == [page.as_uri()]
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+        overflows = "[...document.querySelectorAll('table')].map(t => t.offsetWidth > 375)"
+        assert not any(tab.evaluate(overflows))
         assert NAMES[0] in tab.inner_text("main")
         tab.emulate_media(media="print")
         tab.set_viewport_size({"width": 718, "height": 1000})  # A4, less its margins

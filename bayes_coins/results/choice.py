@@ -44,11 +44,10 @@ class Candidate:
     pareto_k: float | None = None  # the worst
     unreliable_units: int = 0  # whose Pareto k is too high
 
-    @property
-    def in_words(self) -> str:
+    def in_words(self, coin: str = "coin") -> str:
         if self.name == BETA_BINOMIAL:
             return "beta-binomial"
-        return counted(self.coins, "coin") + " with spread" * (self.spread != "none")
+        return counted(self.coins, coin) + " with spread" * (self.spread != "none")
 
 
 @dataclass(frozen=True, eq=False)

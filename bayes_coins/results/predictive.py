@@ -13,6 +13,7 @@ from em_baseline.model.generating import replicate, some_units, toss
 _MOST_TOSSES_BY_HEADS = 60
 _MOST_CELLS_REPLICATED, _CELLS_IN_ALL = 40_000, 2_000_000
 _REPLICATES = (100, 400)  # the fewest that make a band, and the most that are worth it
+_MOST_FOR_A_CURVE, _CELLS_IN_A_CURVE = 2000, 60_000  # few units need more to look smooth
 _WIDE_RANGE = 12.0  # of the tosses, past which a histogram of rates is only a tangle of spikes
 _FUNNEL_SIZES, _FUNNEL_DRAWS = 40, 4000
 
@@ -100,6 +101,7 @@ def histogram(comparison: Comparison) -> Histogram:
             tail = (1 - comparison.level) / 2
             band = np.quantile(tables.sum(axis=1), [tail, 1 - tail], axis=0)
     if comparison.em:
+        n_replicates = max(n_replicates, min(_MOST_FOR_A_CURVE, _CELLS_IN_A_CURVE // len(units)))
         tables = replicated(np.array([comparison.em.point] * n_replicates))
     observed = np.histogram(heads / tosses, edges, weights=counts)[0].astype(float)
     return Histogram(edges, size, bool(by_unit), observed, tables.mean(axis=0) * scale, band)

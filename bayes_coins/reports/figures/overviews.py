@@ -35,7 +35,7 @@ _LINES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
 @styled
 def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
     """Draw how far each model is behind the best by the evidence, LOO and BIC."""
-    models = choice.models
+    models, coin = choice.models, choice.best_mixture.words.coin
     figure, ax = one_axes(ax, 1.3 + 0.45 * len(models))
     criteria = {
         "log evidence": ([model.log_evidence for model in models], "o", INK),
@@ -53,7 +53,7 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
     if ax.get_xlim()[1] > 30:
         ax.set_xscale("symlog", linthresh=1, linscale=0.5)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.set_yticks(range(len(models)), [model.in_words for model in models])
+    ax.set_yticks(range(len(models)), [model.in_words(coin) for model in models])
     ax.set(
         xlim=(0, None),
         ylim=(len(models) - 0.5, -0.5),

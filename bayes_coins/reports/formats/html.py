@@ -19,6 +19,7 @@ from bayes_coins.reports.document import (
 from bayes_coins.reports.formats.svg import as_svg
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_CHARACTERS_ON_A_PHONE = 50
 
 
 def as_page(document: Document) -> str:
@@ -63,12 +64,8 @@ def _block(block: Block) -> str:
                 f"<li><b>{_escaped(title)}.</b> {_escaped(text)}</li>" for title, text in items
             )
             return f"<ul>{''.join(points)}</ul>"
-        case Table(header, rows, n_names):
-            body = "\n".join(_row("td", row, n_names) for row in rows)
-            return (
-                f'<div class="scroll" tabindex="0"><table><thead>{_row("th", header, n_names)}'
-                f"</thead>\n<tbody>{body}</tbody></table></div>"
-            )
+        case Table():
+            return _table(block)
         case Command(text):
             return f"<pre>{_escaped(text)}</pre>"
         case Picture():
@@ -79,9 +76,24 @@ def _block(block: Block) -> str:
             )
 
 
-def _row(tag: str, cells: Sequence[str], n_names: int) -> str:
-    parts = (
-        f"<{tag}{' class="name"' * (column < n_names)}>{_escaped(cell)}</{tag}>"
-        for column, cell in enumerate(cells)
+def _table(table: Table) -> str:
+    """On a phone, a table too wide to wrap shows each row as a list under its headings."""
+    columns = zip(table.header, *table.rows, strict=True)
+    width = sum(2 + max(map(len, " ".join(cells).split()), default=0) for cells in columns)
+    stacked = width > _CHARACTERS_ON_A_PHONE
+    headings = table.header if stacked else [""] * len(table.header)
+    head = _row("th", table.header, [""] * len(headings), table.n_names)
+    body = "\n".join(_row("td", row, headings, table.n_names) for row in table.rows)
+    return (
+        f'<div class="scroll{" stacked" * stacked}" tabindex="0"><table><thead>{head}</thead>\n'
+        f"<tbody>{body}</tbody></table></div>"
     )
+
+
+def _row(tag: str, cells: Sequence[str], headings: Sequence[str], n_names: int) -> str:
+    parts = []
+    for column, (cell, heading) in enumerate(zip(cells, headings, strict=True)):
+        marks = ' class="name"' * (column < n_names)
+        marks += f' data-heading="{_escaped(heading)}"' * bool(heading)
+        parts.append(f"<{tag}{marks}>{_escaped(cell)}</{tag}>")
     return f"<tr>{''.join(parts)}</tr>"

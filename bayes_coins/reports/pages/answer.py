@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from bayes_coins.findings.base import LEADING, Finding
 from bayes_coins.posterior.marginals import Ranking
 from bayes_coins.reports.document import Block, Paragraph, Points
+from bayes_coins.reports.pages.covariates import covariates_sentence
 from bayes_coins.reports.pages.parameters import Parameter, em_name, parameters
 from bayes_coins.reports.pages.rows import flags_sentence
 from bayes_coins.results.comparison import Comparison
@@ -26,7 +27,7 @@ from em_baseline.data.rounds import Rounds
 from em_baseline.model.objective import Objective
 
 _DOUBTS = {"not_converged", "not_identified", "better_optimum"}
-_MOST_ITEMS_IN_WORDS = 3
+_MOST_ITEMS_IN_WORDS, _MOST_THETAS_IN_WORDS = 3, 6
 _HARDLY_SEEN = 0.5  # chance that a coin's unit is recorded
 
 
@@ -41,7 +42,8 @@ def answer(comparison: Comparison) -> list[Block]:
         blocks.append(Paragraph(_uncertain_names(comparison, posterior.ranking)))
     sentences = [data_sentence(comparison.rounds), *_coins(comparison), _agreement(comparison)]
     blocks.append(Paragraph(" ".join(filter(None, sentences))))
-    blocks += [Paragraph(text) for text in (_all_units(comparison), _flags(comparison)) if text]
+    further = covariates_sentence(comparison), _all_units(comparison), _flags(comparison)
+    blocks += [Paragraph(text) for text in further if text]
     return blocks + points(later, comparison.origin)
 
 
@@ -132,9 +134,8 @@ def _coins(comparison: Comparison) -> Iterator[str]:
         )
         return
     space = comparison.problem.space
-    opening = "at the reference " * bool(space.terms or space.weight_terms) + "and " * bool(
-        space.terms or space.weight_terms
-    )
+    opening = "at the reference and " * bool(space.terms or space.weight_terms)
+    in_words = not space.items or not weights or len(thetas) <= _MOST_THETAS_IN_WORDS
     opening += f"by {'the posterior' if posterior else em_name(comparison)}, "
     for coin, name in enumerate(comparison.coins):
         subject = opening * (coin == 0) + (
@@ -144,9 +145,7 @@ def _coins(comparison: Comparison) -> Iterator[str]:
             yield f"{capitalised(subject)} makes no {words.unit}s."
             continue
         own = [theta for theta in thetas if theta.entry.coin == coin]
-        about = [_rates(own, comparison, first=coin == 0)] * (
-            len(own) <= _MOST_ITEMS_IN_WORDS or not weights
-        )
+        about = [_rates(own, comparison, first=coin == 0)] * in_words
         whose = (
             f"all {words.unit}s, seen or not" if comparison.problem.floor else f"the {words.unit}s"
         )

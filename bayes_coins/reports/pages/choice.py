@@ -19,12 +19,13 @@ _LEADS = ((150, "very strong"), (20, "strong"), (3, "moderate"), (0, "slight"))
 
 def choice_page(choice: Choice) -> Document:
     winner, settings = choice.best_mixture, choice.settings | {"seed": choice.seed}
+    coin = winner.words.coin
     verdict = " ".join(filter(None, [_verdict(choice), _settled(choice), _other_criteria(choice)]))
     blocks: list[Block] = [Paragraph(f"{data_sentence(winner.rounds)} {verdict}")]
     blocks += points(_cautions(choice), choice.origin)
     rows = [
         [
-            *(model.in_words, fixed(model.log_likelihood, 2), fixed(model.bic, 1)),
+            *(model.in_words(coin), fixed(model.log_likelihood, 2), fixed(model.bic, 1)),
             *(fixed(model.elpd_loo, 1), _evidence(model), model_probability(model.probability)),
         ]
         for model in choice.models
@@ -37,9 +38,9 @@ def choice_page(choice: Choice) -> Document:
         + (
             "The probabilities take these models to be equally likely beforehand."
             if equally
-            else "Beforehand, K coins count 1 / K! as likely as one, with or without a spread."
+            else f"Beforehand, K {coin}s count 1 / K! as likely as one, with or without a spread."
         )
-        + " A model marked ~ was out of the running, so it was not sampled."
+        + " A model marked ≈ was out of the running, so it was not sampled."
         * any(not m.sampled for m in choice.models)
     )
     caption = "How far each model is behind the best, by each criterion, in log likelihood."
@@ -56,7 +57,8 @@ def choice_page(choice: Choice) -> Document:
         Paragraph(note, aside=True),
         Picture("plot_choice", choice, caption, verdict),
         Heading(
-            f"The best {'model' if shown.name == choice.best else 'mixture'}: {shown.in_words}"
+            f"The best {'model' if shown.name == choice.best else 'mixture'}: "
+            f"{shown.in_words(coin)}"
         ),
         *[Points(first + later)] * bool(first + later),
         *estimates_section(winner, figures=bool(winner.problem.space.items)),
@@ -65,9 +67,7 @@ def choice_page(choice: Choice) -> Document:
     if winner.rows().flags:
         blocks += [Paragraph(flags_sentence(winner.rows())), *rows_section(winner)]
     blocks += repeat_section("choose", choice.origin, settings, winner.versions, winner.rounds)
-    return Document(
-        titled(f"How many {winner.words.coin}s?", choice.origin).replace("?:", ":"), blocks
-    )
+    return Document(titled(f"How many {coin}s?", choice.origin).replace("?:", ":"), blocks)
 
 
 def lead(choice: Choice) -> tuple[Candidate, float, str] | None:
@@ -83,24 +83,25 @@ def lead(choice: Choice) -> tuple[Candidate, float, str] | None:
 
 def _evidence(model: Candidate) -> str:
     if not model.sampled:
-        return f"~{fixed(model.log_evidence, 0)}"
+        return f"≈ {fixed(model.log_evidence, 0)}"
     return f"{fixed(model.log_evidence, 2)} ± {fixed(model.log_evidence_error, 3)}"
 
 
-def _named(model: Candidate) -> str:
-    return "the " * (model.name == BETA_BINOMIAL) + model.in_words
+def _named(choice: Choice, model: Candidate) -> str:
+    return "the " * (model.name == BETA_BINOMIAL) + model.in_words(choice.best_mixture.words.coin)
 
 
 def _verdict(choice: Choice) -> str:
     best = choice.ranked[0]
     if not (found := lead(choice)):
-        return f"Only one model was compared: {_named(best)}."
+        return f"Only one model was compared: {_named(choice, best)}."
     second, gap, word = found
     odds = (
         f"{math.exp(gap):.3g} times as probable" if gap < 6.9 else f"{gap:,.0f} ahead in log odds"
     )
     verdict = (
-        f"The evidence favours {_named(best)}, with a {word} lead over {_named(second)} ({odds})."
+        f"The evidence favours {_named(choice, best)}, with a {word} lead over "
+        f"{_named(choice, second)} ({odds})."
     )
     if "correlation" in (fit := best.estimate):
         verdict += (
@@ -112,13 +113,13 @@ def _verdict(choice: Choice) -> str:
 
 
 def _settled(choice: Choice) -> str | None:
-    fewest, most = choice.coins_settled
+    (fewest, most), coin = choice.coins_settled, choice.best_mixture.words.coin
     if len({model.coins for model in choice.models}) == 1:
         return None
     if fewest == most:
-        return f"The data settles on {counted(fewest, 'coin')}."
+        return f"The data settles on {counted(fewest, coin)}."
     return (
-        f"The data shows at least {counted(fewest, 'coin')}; more, up to {most}, cannot be told "
+        f"The data shows at least {counted(fewest, coin)}; more, up to {most}, cannot be told "
         "apart from that."
     )
 
@@ -126,11 +127,11 @@ def _settled(choice: Choice) -> str | None:
 def _other_criteria(choice: Choice) -> str | None:
     best, by_bic = choice.ranked[0], min(choice.models, key=lambda model: model.bic)
     by_loo = max(choice.models, key=lambda model: model.elpd_loo or -math.inf)
-    dissent = [f"BIC prefers {_named(by_bic)}"] if by_bic is not best else []
+    dissent = [f"BIC prefers {_named(choice, by_bic)}"] if by_bic is not best else []
     lag = (by_loo.elpd_loo or 0) - (best.elpd_loo or 0)
     if lag > max(0.5, best.elpd_difference_error or 0):
         dissent.append(
-            f"LOO prefers {_named(by_loo)}, by {lag:,.1f} with a standard error of "
+            f"LOO prefers {_named(choice, by_loo)}, by {lag:,.1f} with a standard error of "
             f"{best.elpd_difference_error:,.1f}"
         )
     if dissent:
@@ -163,7 +164,8 @@ def _cautions(choice: Choice) -> list[tuple[str, str]]:
         cautions.append(("Engine", why))
     if best.unreliable_units:
         why = (
-            f"Under {_named(best)}, {counted(best.unreliable_units, 'unit')} sway the fit so much "
+            f"Under {_named(choice, best)}, {counted(best.unreliable_units, 'unit')} sway the fit "
+            "so much "
             "that their Pareto k is too high. The evidence is not affected."
         )
         cautions.append(("LOO is unreliable", why))

@@ -10,7 +10,7 @@ from bayes_coins.results.derived import Curve
 from bayes_coins.wording import chance, decimals, fixed, percent, series, shortened, span
 from em_baseline.data.covariates import Term
 
-_MOST_LEVEL_ROWS = 60
+_MOST_LEVEL_ROWS, _MOST_RATIOS_IN_WORDS = 60, 4
 
 
 def covariates_section(comparison: Comparison) -> list[Block]:
@@ -59,6 +59,22 @@ def covariates_section(comparison: Comparison) -> list[Block]:
             )
         )
     return blocks
+
+
+def covariates_sentence(comparison: Comparison) -> str | None:
+    """Say what the reference is and, if they are few, give the odds ratios on theta."""
+    space, heads = comparison.problem.space, comparison.words.heads or "heads"
+    if not (terms := space.terms + space.weight_terms):
+        return None
+    said, slopes = f"The reference is {_reference(terms)}.", parameters(comparison, "slopes")
+    ratios = []
+    for slope in (slope for slope in slopes if slope.free):
+        estimate = slope.value if slope.posterior else slope.runaway or slope.value
+        value, low, high = (_ratio(x, slope.places) for x in (estimate, *slope.interval))
+        ratios.append(f"{value} ({low} to {high}) for {slope.name.partition('slope ')[2]}")
+    if not 0 < len(ratios) <= _MOST_RATIOS_IN_WORDS:
+        return said
+    return f"{said} The odds of {heads} are multiplied by {series(ratios)}."
 
 
 def _reference(terms: Sequence[Term]) -> str:

@@ -40,8 +40,8 @@ def _em(comparison: Comparison, fit: Fit) -> list[Block]:
             [
                 str(rank),
                 fixed(optimum.log_likelihood, 3),
-                _listed(optimum.theta),
-                _listed(optimum.weights),
+                _listed(optimum.theta, fit),
+                _listed(optimum.weights, fit),
             ]
             for rank, optimum in enumerate(fit.optima[:_OPTIMA_LISTED], 1)
         ]
@@ -52,8 +52,10 @@ def _em(comparison: Comparison, fit: Fit) -> list[Block]:
     return blocks
 
 
-def _listed(values: Floats) -> str:
-    return ", ".join(map(significant, values.reshape(len(values), -1).mean(axis=1).round(10)))
+def _listed(values: Floats, fit: Fit) -> str:
+    """A lesser optimum is left just short of its boundary, by far less than one toss can show."""
+    means = values.reshape(len(values), -1).mean(axis=1)
+    return ", ".join(map(significant, means.round(len(str(fit.rounds.total_tosses)) + 2)))
 
 
 def _sampler(comparison: Comparison, posterior: PosteriorSummary) -> list[Block]:

@@ -129,13 +129,13 @@ def _notes(comparison: Comparison, found: list[Parameter]) -> list[str]:
         )
     if fit and posterior:
         notes.append(f'"{name} at" is the share of the posterior below {name}\'s estimate.')
-    if any(
+    # Under a floor, a weight also runs to 0 as another coin's unseen units grow.
+    if not comparison.problem.floor and any(
         p.block == "weights" and p.free and p.em_interval and p.em_interval[0] == 0 for p in found
     ):
         notes.append(
             f"{name}'s intervals are wide because a {words.coin} can be dropped: a weight of 0 "
-            "fits "
-            f"almost as well, and then that {words.coin}'s {words.theta} may be anything."
+            f"fits almost as well, and then that {words.coin}'s {words.theta} may be anything."
         )
     return notes
 

@@ -28,7 +28,7 @@ def groups_page(groups: Groups) -> Document:
     )
     opening += f"; {len(failures):,} failed." if failures else ", and none failed."
     if choices:
-        wins = Counter(choice.ranked[0].in_words for choice in choices.values()).most_common()
+        wins = Counter(choice.ranked[0].in_words() for choice in choices.values()).most_common()
         opening += (
             f" The best model is {series(f'{name} for {counted(n, "group")}' for name, n in wins)}."
         )
@@ -109,10 +109,16 @@ def _choice_table(groups: Groups, choices: dict[str, Choice]) -> Table:
     for value, choice in choices.items():
         chance = max(model.probability for model in choice.models)
         found = lead(choice)
-        about = [found[0].in_words, found[2], fixed(found[1], 1)] if found else [DASH] * 3
+        about = [found[0].in_words(), found[2], fixed(found[1], 1)] if found else [DASH] * 3
         n_rounds = f"{choice.best_mixture.rounds.n_rounds:,}"
         rows.append(
-            [_shown(value), choice.ranked[0].in_words, *about, model_probability(chance), n_rounds]
+            [
+                _shown(value),
+                choice.ranked[0].in_words(),
+                *about,
+                model_probability(chance),
+                n_rounds,
+            ]
         )
     header = [
         shortened(groups.by),

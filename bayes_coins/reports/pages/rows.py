@@ -119,10 +119,8 @@ def row_tables(
     blocks: list[Block] = []
     for title, shown in lists.items():
         blocks += [Paragraph(f"{title}:"), row_table(rows, shown, within)] if shown.size else []
-    note = (
-        f"Identical {words.unit}s are listed once, unless flagged. A .csv output has all "
-        f"{len(rounds):,} rows."
-    )
+    note = f"Identical {words.unit}s are listed once, unless flagged. " * bool(blocks)
+    note += f"A .csv output has all {len(rounds):,} rows."
     return [*blocks, Paragraph(note, aside=True)]
 
 
@@ -153,13 +151,15 @@ def row_table(
         by_row = [None if np.isnan(own[0]) else own for own in table[pattern]]
         if len(names) > _MOST_COINS_LISTED:
             likeliest = [
-                IMPOSSIBLE if own is None else f"{names[own.argmax()]}: {probability(own.max())}"
+                IMPOSSIBLE
+                if own is None
+                else f"{names[own.argmax()]}: {_chance_of(own.argmax(), own)}"
                 for own in by_row
             ]
             columns.append((METHOD_NAMES[method], likeliest))
             continue
         for coin in listed:
-            cells = [IMPOSSIBLE if own is None else probability(own[coin]) for own in by_row]
+            cells = [IMPOSSIBLE if own is None else _chance_of(coin, own) for own in by_row]
             columns.append((f"{METHOD_NAMES[method]} P({names[coin]})", cells))
     if rates and _has_one_rate(rows):
         columns += _rate_columns(rows, shown)
@@ -169,6 +169,12 @@ def row_table(
         )
     header, cells_by_column = zip(*columns, strict=True)
     return Table(header, list(zip(*cells_by_column, strict=True)))
+
+
+def _chance_of(coin: int, probabilities: Floats) -> str:
+    """A float rounds to 1 long before the other coins' chances reach 0."""
+    possible = np.count_nonzero(probabilities)
+    return probability(min(probabilities[coin], 1 - 1e-9 * (possible > 1)))
 
 
 def names_of_rows(
