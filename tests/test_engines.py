@@ -101,7 +101,7 @@ def test_hard_cases_by_default(case, seed):
     ("move", "kind"),
     [
         (move, kind)
-        for move in ("JUMP", "WALK", "HAMILTONIAN", "GIBBS", "SWAP", "REDRAW", "REGROUP", "MOMENTS")
+        for move in ("JUMP", "WALK", "HAMILTONIAN", "GIBBS", "SWAP", "REGROUP", "MOMENTS")
         for kind in ("plain", "labelled", "items")
         if (move, kind) != ("MOMENTS", "items")
     ],
@@ -235,6 +235,32 @@ def test_auto_goes_on_with_gibbs_when_nuts_keeps_failing(two_coins, monkeypatch)
     assert (attrs["engine"], attrs["history"].count("diverged")) == ("gibbs", 2)
 
 
+def test_auto_leaves_nuts_where_coins_can_trade_places():
+    """On these rounds NUTS passes its diagnostics with sds a fifth to a third too small."""
+    heads, tosses = [6, 25, 51, 50, 13, 9, 48, 47, 44, 6], [6, 26, 52, 58, 14, 8, 53, 58, 59, 12]
+    problem = bc.Rounds(heads, np.multiply(tosses, 10**4)), bc.Mixture(weights=[0.49, 0.51])
+    assert "can trade places" in bc.sample(*problem, seed=1).posterior.attrs["history"]
+
+
+def test_auto_leaves_nuts_on_a_thin_ridge():
+    """There NUTS takes forty times as long."""
+    tree = bc.sample(bc.Rounds([0, 1], 1, counts=[700_000, 300_000]), seed=1)
+    assert "thin, bent ridge" in tree.posterior.attrs["history"]
+
+
+def test_swaps_carry_chains_between_more_modes_than_the_search_keeps():
+    rounds = bc.simulate([0.9, 0.7, 0.5, 0.3, 0.1], rounds=100, tosses=200, seed=1).rounds
+    priors = {name: (1 + place / 10, 1) for place, name in enumerate("ABCDE")}
+    means = bc.sample(rounds, bc.Mixture(prior=priors), seed=1).posterior.theta.mean("draw")
+    assert (abs(means - 0.5) < 0.15).all()  # every chain gives every name to every cluster
+
+
+def test_many_parameters_are_sampled_without_jumps_alone():
+    theta = np.random.default_rng(0).uniform(0.1, 0.9, (4, 100))
+    rounds = bc.simulate(theta, rounds=150, tosses=1, seed=1).rounds
+    assert bc.compare(rounds, bc.Mixture(4), method="sample", seed=1).posterior.steps_per_draw < 5
+
+
 def test_spare_coins_converge_on_large_data():
     rounds = bc.simulate([0.7, 0.3], rounds=100_000, tosses=20, seed=1).rounds
     assert bc.sample(rounds, bc.Mixture(4), seed=1)["posterior"].attrs["converged"] == "yes"
@@ -275,5 +301,7 @@ def test_labels_are_drawn_on_request_past_a_million():
 def test_calibration_passes_and_can_fail():
     from scripts.calibrate import FALSE_ALARM, Setting, smallest_p_value
 
-    right, broken = (smallest_p_value(Setting("gibbs", 2, True, b), 150, 1) for b in (False, True))
+    right, broken = (
+        smallest_p_value(Setting("gibbs", 2, ("label",), b), 150, 1) for b in (False, True)
+    )
     assert broken < FALSE_ALARM < right

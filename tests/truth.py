@@ -44,6 +44,40 @@ def by_labelling(
     return logsumexp(log_mass) + coefficients, mass @ means, np.tensordot(mass, made_by, 1)
 
 
+def moments_by_labelling(heads, tosses, *, ordered, labels, prior, weights, fixed):
+    """Two coins: the thetas' means and mean squares, and each round's chance of the first coin.
+
+    If `ordered`, the first coin is whichever has the higher theta.
+    """
+    first = np.array(list(itertools.product(*([0, 1] if k is None else [1 - k] for k in labels))))
+    made_by = np.stack([first, 1 - first], axis=1)
+    h, t, n = made_by @ heads, made_by @ (tosses - heads), made_by.sum(axis=2)
+    a, b = prior[:, 0] + h, prior[:, 1] + t
+    by_coin, means = betaln(a, b), a / (a + b)
+    squares = means * (a + 1) / (a + b + 1)
+    for coin, value in fixed.items():
+        by_coin[:, coin] = h[:, coin] * np.log(value) + t[:, coin] * np.log1p(-value)
+        means[:, coin], squares[:, coin] = value, value**2
+    log_mass = by_coin.sum(axis=1) + (
+        betaln(*(n + 1).T) if weights is None else n @ np.log(weights)
+    )
+    mass = np.exp(log_mass - logsumexp(log_mass))
+    if not ordered:
+        return mass @ means, mass @ squares, mass @ first
+    # The size-biased Beta turns E[theta^j; it is the higher] into a chance that it is the higher.
+    kept, levels = mass > 1e-12, (np.arange(100) + 0.5) / 100
+
+    def is_higher(power):
+        own = beta.ppf(levels, a[kept, :, None] + power, b[kept, :, None])
+        return beta.cdf(own, a[kept, ::-1, None], b[kept, ::-1, None]).mean(axis=2)
+
+    found = [
+        [(mass[kept] @ (moment[kept] * side)).sum() for side in (higher, 1 - higher)]
+        for moment, higher in ((means, is_higher(1)), (squares, is_higher(2)))
+    ]
+    return *np.array(found), np.einsum("l,lk,lkr->r", mass[kept], is_higher(0), made_by[kept])
+
+
 def assert_near(draws, mean, sd=None, slack=0.0):
     """Check draws (chain, draw) against exact moments, to four Monte Carlo errors."""
     from arviz_stats.base import array_stats

@@ -21,7 +21,6 @@ from bayes_coins.kernel.chain import (
     HAMILTONIAN,
     JUMP,
     MOMENTS,
-    REDRAW,
     REGROUP,
     SWAP,
     WALK,
@@ -91,8 +90,6 @@ def _other_moves(chains: Chains, target: Target) -> list[int]:
     moves = [GIBBS] * bool(chains.layout.counted.any()) + [WALK]
     if len(coins) > max((members.size for members in coins.exchangeable), default=1):
         moves.append(SWAP)
-    if coins.free_theta.any() and not chains.layout.counted[0]:
-        moves.append(REDRAW)
     if space.free_weights and coins.free_theta.sum() > 1:
         moves.append(REGROUP)
         if space.theta_columns.stop == 1 and coins.free_theta.sum() > 2:

@@ -24,8 +24,8 @@ from bayes_coins.kernel.student_t import (
 from em_baseline.arrays import Floats, Ints
 
 # An independent draw from the proposal; a random walk; Hamiltonian dynamics; a conjugate sweep;
-# the three of `moves`; and that of `moments`.
-JUMP, WALK, HAMILTONIAN, GIBBS, SWAP, REDRAW, REGROUP, MOMENTS = MOVES = range(8)
+# the two of `moves`; and that of `moments`.
+JUMP, WALK, HAMILTONIAN, GIBBS, SWAP, REGROUP, MOMENTS = MOVES = range(7)
 _TRIES_AT_ORDER = 20
 _DIVERGED = 100.0  # error in the energy
 
@@ -105,8 +105,6 @@ def run_chain(
                     moves.draw_given_labels(rng, point, density, layout, room)
                 elif move == SWAP:
                     log_ratio = moves.swap(rng, point, layout)
-                elif move == REDRAW:
-                    log_ratio = moves.redraw(rng, point, density, layout)
                 elif move == MOMENTS:
                     log_ratio = shift_moments(rng, point, layout, columns.weight, room.rows)
                 else:

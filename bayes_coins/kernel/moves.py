@@ -57,17 +57,6 @@ def swap(rng: Generator, point: Floats, layout: Layout) -> float:
     return 0.0
 
 
-@inlined
-def redraw(rng: Generator, point: Floats, density: Density, layout: Layout) -> float:
-    """Draw one coin's thetas from their prior, which suits a coin that has lost its units."""
-    k, prior, log_ratio = layout.movable[_pick(rng, layout.movable.size)], density.prior, 0.0
-    for column in range(density.columns.n_items):
-        heads, tails, old = prior.heads[k, column], prior.tails[k, column], point[k, column]
-        new = point[k, column] = _log_gamma_draw(rng, heads) - _log_gamma_draw(rng, tails)
-        log_ratio += (heads + tails) * (log_sigmoid(old) - log_sigmoid(new)) - tails * (old - new)
-    return log_ratio
-
-
 @compiled
 def _log_stretch(point: Floats, layout: Layout, n_items: int, weight: int) -> float:
     """Return the log Jacobian from the link scale to plain thetas and weights."""

@@ -6,14 +6,13 @@ import numpy as np
 
 from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target
-from bayes_coins.posterior.diagnostics import MIN_ESS, Diagnostics, diagnose, unvisited_modes
+from bayes_coins.posterior.diagnostics import Diagnostics, diagnose, unvisited_modes
 from bayes_coins.posterior.engine_choice import check_engine, engine_named, reason_against_nuts
 from bayes_coins.settings import Sampling
 from em_baseline.arrays import Floats, Ints
 from em_baseline.model.naming import draw_order, theta_order
 from em_baseline.model.space import Parameters, Space, permute
 
-_CAREFUL = ("auto", "gibbs")  # these ask a first attempt for more than the marks
 _LOCAL = ("nuts", "textbook")  # these cannot jump between modes
 
 
@@ -58,8 +57,6 @@ def run_sampler(
     while True:
         run = _attempt(engine, target, request)
         converged, shortfall = run.diagnostics.converged, "; ".join(run.diagnostics.faults)
-        if converged and target.is_small and not request.effort and sampling.engine in _CAREFUL:
-            shortfall = _narrow_pass(run.diagnostics, request)
         if converged is None or not shortfall or pilot:
             break
         history.append(f"Attempt {request.effort + 1} with {engine} fell short: {shortfall}.")
@@ -72,13 +69,6 @@ def run_sampler(
         else:
             break
     return replace(run, history=tuple(history))
-
-
-def _narrow_pass(diagnostics: Diagnostics, request: Request) -> str:
-    """ESS flatters a chain that is slow to reach a tail, so where it is cheap, ask for a margin."""
-    ess = np.nanmin([diagnostics.ess_bulk, diagnostics.ess_tail])
-    wanted = min(2 * MIN_ESS, request.chains * request.draws / 5)
-    return f"an ESS of {ess:.0f} leaves little margin" if ess < wanted else ""
 
 
 def _attempt(engine: str, target: Target, request: Request) -> Run:

@@ -12,6 +12,7 @@ _GAPS_TRIED = 3
 _RATES_TRIED = 24  # spanning the data, and as many again from the units that fit worst
 _NEW_COIN_WEIGHT = 0.02
 _SAME_GAP = 0.5  # cosine between two coins' shares of the units
+_TILTS, _MOST_TERMS_TILTED = (-3.0, -1.0, 1.0, 3.0), 3  # in log odds for one sd
 
 
 def own_rates(units: Patterns, space: Space) -> Floats:
@@ -59,8 +60,27 @@ def _candidates(objective: Objective, point: Floats, fitted: Floats) -> Floats:
     units = patterns[np.union1d(by_rate[evenly_spaced(by_rate.size, _RATES_TRIED)], worst)]
     rows = np.tile(point[point[:, space.weight_column].argmax()], (len(units), 1))
     rows[:, space.theta_columns] = logit(own_rates(units, space))
-    if space.terms:
-        shift = units.covariates[units.cells.setting] @ rows[0, space.slope_columns]
-        mean = np.bincount(units.owner, shift, len(units)) / np.maximum(units.lengths, 1)
-        rows[:, space.theta_columns] -= mean[:, None]
+    if not space.terms:
+        return rows
+    settings = mean_covariates(units)
+    if space.slopes == "by-coin":  # the new coin may cross the others
+        tilts = np.multiply.outer(_TILTS, np.eye(len(space.terms))[:_MOST_TERMS_TILTED])
+        tilts = np.vstack([np.zeros(len(space.terms)), *tilts]).repeat(len(rows), axis=0)
+        rows, settings = (np.resize(own, (len(tilts), own.shape[1])) for own in (rows, settings))
+        rows[:, space.slope_columns] += tilts
+    return through(space, rows, settings)
+
+
+def mean_covariates(units: Patterns) -> Floats:
+    """Return each unit's, over its cells: (unit, term)."""
+    sums = np.zeros((len(units), units.covariates.shape[1]))
+    np.add.at(sums, units.owner, units.covariates[units.cells.setting])
+    return np.asarray(sums / np.maximum(units.lengths, 1)[:, None])
+
+
+def through(space: Space, rows: Floats, covariates: Floats) -> Floats:
+    """Take the rows' thetas as rates at these covariates, and move them to the reference."""
+    rows[..., space.theta_columns] -= np.vecdot(rows[..., space.slope_columns], covariates)[
+        ..., None
+    ]
     return rows

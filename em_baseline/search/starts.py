@@ -10,24 +10,19 @@ from em_baseline.arrays import Floats, Ints
 from em_baseline.model.objective import Objective
 from em_baseline.model.space import Beta, Space
 from em_baseline.model.transforms import LOG_ZERO, LogOdds
-from em_baseline.search.gaps import new_coins, own_rates
+from em_baseline.search.gaps import mean_covariates, new_coins, own_rates, through
 
 _EXTRA_VARIANCE = (0.03, 10.0)  # that a start's spread adds, as a multiple of a typical cell's own
 _STEEPEST_START = 8.0  # slope, for one standard deviation
 
 
 def scattered_starts(objective: Objective, n_starts: int, rng: np.random.Generator) -> Floats:
-    """Return starts at the quantiles of the units' rates, and at random among and between them."""
+    """Return starts in which each coin has the rates of a unit picked at random."""
     space, patterns = objective.space, objective.patterns
     n_coins, rates = len(space.coins), own_rates(patterns, space)
-    order = np.argsort(rates.mean(axis=1), kind="stable")
-    mass = np.cumsum(patterns.counts[order] * (patterns.tosses[order] > 0) + 1e-9)
-    levels = rng.random((n_starts, n_coins))
-    levels[0] = (np.arange(n_coins, 0, -1) - 0.5) / n_coins
-    theta = rates[order[np.searchsorted(mass, levels * mass[-1])]]
-    theta[1::3] = rng.uniform(rates.min(axis=0), rates.max(axis=0), theta[1::3].shape)
-    for coin in np.flatnonzero(space.coins.labelled):
-        theta[::2, coin] = np.average(rates, 0, (patterns.label == coin) * patterns.counts + 1e-9)
+    chance = patterns.counts * (patterns.tosses > 0) + 1e-9
+    picked = rng.choice(len(patterns), (n_starts, n_coins), p=chance / chance.sum())
+    theta = rates[picked]
     points = np.zeros((n_starts, *space.shape))
     # Coins that start equal stay equal.
     points[..., space.theta_columns] = nudged(
@@ -40,7 +35,9 @@ def scattered_starts(objective: Objective, n_starts: int, rng: np.random.Generat
     for block in space.blocks:
         if not (block.is_chance or block.shared):
             slopes = points[1::2, :, block.columns]
-            slopes[...] = rng.standard_normal(slopes.shape)
+            slopes[...] = 2 * rng.standard_t(3, slopes.shape)
+    if space.terms:
+        points = through(space, points, mean_covariates(patterns)[picked])
     return space.conformed(points)
 
 

@@ -65,7 +65,7 @@ def m_step(
     weight its share of the units. Otherwise it has the same fixed point, and it leaves slopes and
     spreads to Newton's step.
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         target = np.clip(points, -_SATURATED, _SATURATED) + np.log(sums.up / sums.down)
     # A coin with no share of the tosses has no estimate, so it keeps its theta.
     target = np.where(np.isnan(target) | ~space.counted, points, target)
