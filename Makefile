@@ -29,6 +29,8 @@ notebooks: .venv/dev
 
 calibrate: .venv/dev
 	$(BIN)/python -m scripts.calibrate
+	$(BIN)/python -m scripts.brute_force
+	$(BIN)/python -m scripts.accuracy
 	$(BIN)/python -m scripts.false_alarms
 
 benchmark: .venv/product

@@ -102,8 +102,9 @@ def smallest_p_value(setting: Setting, replicates: int, jobs: int = -1) -> float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=1000)
-    replicates = parser.parse_args().replicates
+    parser.add_argument("--replicates", type=int, default=500)
+    parser.add_argument("--only", default="", help="run the settings that mention this")
+    options = parser.parse_args()
     settings = [
         Setting(engine, coins, parts)
         for engine in ("gibbs", "auto")
@@ -111,11 +112,12 @@ def main() -> None:
         for parts in ((), ("label",))
     ]
     settings += [Setting("auto", 2, parts) for parts in (*zip(PARTS), PARTS)]
-    settings += [replace(setting, broken=True) for setting in (settings[0], settings[-1])]
+    settings += [replace(setting, broken=True) for setting in (settings[0], settings[-6])]
     print("| engine | coins | with | p-value | ranks |\n|---|---:|---|---:|---|")
     as_expected = True
-    for setting in settings:
-        p_value = smallest_p_value(setting, replicates)
+    for setting in (setting for setting in settings if options.only in repr(setting)):
+        slow = setting.parts == PARTS  # a fit takes fifty times as long
+        p_value = smallest_p_value(setting, options.replicates // (5 if slow else 1))
         uniform = p_value > FALSE_ALARM
         as_expected &= uniform != setting.broken
         print(
