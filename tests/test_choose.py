@@ -57,6 +57,7 @@ def test_evidence_with_labels_priors_and_equal_weights():
         assert model.log_evidence == approx(exact[0], abs=4 * model.log_evidence_error)
 
 
+@pytest.mark.slow
 def test_spare_coins_on_large_data_get_an_honest_error():
     rounds = bc.simulate([0.7, 0.3], rounds=10**6, tosses=20, seed=1).rounds
     first, second = (bc.choose(rounds, seed=seed) for seed in (1, 2))

@@ -126,6 +126,7 @@ def test_a_start_never_stands_beside_an_interval_that_excludes_it(cli):
     assert as_json(cli, "em", "two.csv", *words)["em"]["trace"][0]["theta"] == [0.4, 0.7]
 
 
+@pytest.mark.slow
 def test_huge_counts_converge_with_spare_coins():
     assert bc.compare(read("huge_counts"), bc.Mixture(4), seed=1).posterior.converged
 

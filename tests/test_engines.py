@@ -91,6 +91,7 @@ def test_exact_engine_refuses_a_large_table(counts):
         bc.sample(rounds, engine="exact")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("case", HARD)
 def test_hard_cases_by_default(case, seed):
@@ -194,6 +195,7 @@ def test_a_long_run_shows_no_bias(two_coins, engine):
     truth.assert_near(tree["posterior/theta"][..., 1], 0.5045, 0.1228)
 
 
+@pytest.mark.slow
 def test_nuts_with_everything_at_once():
     rounds = bc.Rounds(
         [0, 1, 9, 8, 10, 5, 0],
@@ -298,6 +300,7 @@ def test_labels_are_drawn_on_request_past_a_million():
     assert labels[..., :200].mean() > 0.99 > 0.01 > labels[..., 200:].mean()
 
 
+@pytest.mark.slow
 def test_calibration_passes_and_can_fail():
     from scripts.calibrate import FALSE_ALARM, Setting, smallest_p_value
 

@@ -56,6 +56,7 @@ def test_batting_careers_fit_poorly():
     )
 
 
+@pytest.mark.slow
 def test_well_behaved_data_is_quiet():
     data = [bc.simulate([0.8, 0.3], rounds=100, tosses=20, seed=seed).rounds for seed in range(200)]
     # At a true rate of 0.2%, more than 2 in 200 has a chance under 1%.

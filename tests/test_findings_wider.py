@@ -113,6 +113,7 @@ def test_dentists_agree_more_than_two_coins_explain():
     assert "items_dependent" in findings(rounds)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_coins", "n_items", "populations", "settled"),
     [

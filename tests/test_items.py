@@ -15,6 +15,7 @@ from tests.conftest import run_command, shared
 MIRRORED = [[0.36, 0.04], [0.06, 0.36]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["exact", "gibbs", "nuts", "textbook"])
 def test_every_engine_against_the_sum_over_labellings(engine):
     heads = np.array([[3, 0], [2, np.nan], [0, 2], [1, 3], [3, 1], [np.nan, 2], [0, 3]])

@@ -59,6 +59,7 @@ def test_a_failed_group_is_reported_and_the_others_are_kept(cli, command):
     assert "name that column with --by" in cli("classify", "r.nc", "two.csv", status=2).err
 
 
+@pytest.mark.slow
 def test_study_figures_against_a_closed_form():
     """With one coin, EM is the pooled rate and the posterior's mean is Laplace's rule."""
     found = bc.study(

@@ -44,6 +44,7 @@ def test_the_latent_model_agrees_with_the_summed_one(two_coins):
         truth.assert_near(posterior["label"][..., row] == 0, chance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mixture",
     [bc.Mixture(labelled="random"), bc.Mixture(labelled="chosen", spread="by-coin", min_heads=4)],

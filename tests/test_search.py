@@ -57,7 +57,9 @@ def test_crossing_curves_are_found_by_splitting_a_coin():
     )
     dose = dose / 1e4
     fit = em.fit(em.Rounds(heads, tosses, covariates={"x": dose}), em.Mixture(3, slopes="by-coin"))
-    rates = expit([6.7273, -0.1684, -1.9039] + np.outer(dose - dose.mean(), [14.227, 0.267, 6.555]))
+    rates = expit(
+        np.array([6.7273, -0.1684, -1.9039]) + np.outer(dose - dose.mean(), [14.227, 0.267, 6.555])
+    )
     chances = binom.pmf(heads[:, None], tosses[:, None], rates) @ [0.177, 0.49, 0.333]
     assert fit.log_likelihood > np.log(chances).sum() - 1e-3
 

@@ -9,6 +9,8 @@ import bayes_coins as bc
 from tests import truth
 from tests.conftest import DATA_SETS, SEEDS, SHARED, shared
 
+pytestmark = pytest.mark.slow
+
 CASES = [
     *("two_coins", "two_coins_equal", "all_labelled", "a_is_the_low_coin", "priors_name_coins"),
     *("weak_label", "unequal_fixed_weights", "three_clusters_two_coins", "never_heads"),
@@ -87,7 +89,6 @@ def test_real_data_with_two_coins(cli, name):
         assert_moments(bc.load("r.nc"), answer)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("coins", [1, 3, 4])
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_real_data_converges_with_other_numbers_of_coins(name, coins):
@@ -103,7 +104,6 @@ def test_evidence_of_real_data(name):
     assert two.bic == pytest.approx(shared("data/reference.json")[name]["2"]["bic"], abs=1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "best"), [("wider/two_spread_groups", "2+spread"), ("defaults/rare", "2")]
 )

@@ -28,6 +28,7 @@ def test_estimate_and_intervals_against_a_direct_profile():
             assert 2 * (fit.log_likelihood + best.fun) == pytest.approx(chi2.ppf(0.95, 1), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["gibbs", "nuts"])
 def test_the_posterior_against_a_grid(engine):
     grid = (np.arange(400) + 0.5) / 400

@@ -14,6 +14,7 @@ from bayes_coins import progress
 QUICK = {"replicates": 3, "rounds": 40, "seed": 1, "jobs": 1}
 
 
+@pytest.mark.slow
 def test_a_simulation_of_everything_is_recovered_from_its_file(cli):
     truth = "--theta 0.7/0.5/0.6,0.1/0.3/0.05 --weights 0.4,0.6 --spread 0.03 --slope dose=0.5"
     truth += " --weight-slope C(site)=1 --missing 0.2 --min-heads 2 --rounds 4000 --tosses 10-30"
@@ -65,6 +66,7 @@ def test_coins_with_items_are_matched_by_their_profiles():
     assert (thetas["estimate"] - thetas["truth"]).abs().max() < 0.06
 
 
+@pytest.mark.slow
 def test_the_command_in_a_studys_report_repeats_it(cli):
     study = bc.study(
         [[[0.8, 0.6], [0.2, 0.1]]],
