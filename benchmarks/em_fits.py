@@ -16,7 +16,7 @@ from benchmarks.workloads import Workload, workloads
 PLAIN = ["two coins", "rat_tumours", "rat_tumours, 3 coins", "saxony12", "surgical"]
 PLAIN += ["tumour_vaf, 3 coins", "lahman", "lahman, 4 coins"]
 WIDER = ["dentistry", "alzheimer, 3 coins", "hui_walter", "betablocker", "betablocker, 4 coins"]
-WIDER += ["leukaemia", "100,000 units"]
+WIDER += ["leukaemia", "100,000 units", "nine raters", "dose"]
 WITHOUT_A_PEER = ["two_spread_groups", "least_reads", "leukaemia, spread", "lahman, spread"]
 _STARTS, _FLEXMIX_DEFAULT_STARTS = 20, 3
 
@@ -70,7 +70,7 @@ def _peers(workload: Workload) -> dict:
     yes_or_no, huge = problem.patterns.kinds.tosses.max() == 1, len(problem.patterns) > 50_000
     return {
         "flexmix": workload.name not in WITHOUT_A_PEER and not huge and _flexmix,
-        "poLCA": yes_or_no and _polca,
+        "poLCA": yes_or_no and not huge and _polca,
         "StepMix": yes_or_no and not problem.space.weight_terms and _stepmix,
     }
 

@@ -57,6 +57,17 @@ SIMULATED = {
         {},
     ),
     "44 rows": ([0.35, 0.12], {"weights": [0.4, 0.6], "rounds": 44, "tosses": (10, 60)}, {}),
+    # These two were picked after all tuning.
+    "nine raters": (
+        np.random.default_rng(7).beta(0.7, 0.7, (3, 9)).clip(0.05, 0.95).tolist(),
+        {"weights": [0.5, 0.3, 0.2], "rounds": 700, "tosses": 1, "seed": 7},
+        {},
+    ),
+    "dose": (
+        [0.6, 0.3, 0.08],
+        {"rounds": 250, "tosses": (20, 120), "slopes": {"dose": 0.4}, "seed": 7},
+        {},
+    ),
     "100,000 units": (
         np.random.default_rng(1).uniform(0.1, 0.9, (5, 30)).tolist(),
         {"weights": [0.3, 0.25, 0.2, 0.15, 0.1], "rounds": 100_000, "tosses": 1},
