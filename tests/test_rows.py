@@ -113,3 +113,10 @@ def test_the_tree_for_arviz_is_bounded():
         bc.Rounds(HEADS, 10, counts=10**6), bc.Mixture(spread="none"), engine="gibbs", seed=1
     )
     assert result.to_arviz().nbytes < 170e6
+
+
+def test_a_spread_that_flags_took_and_the_data_lacks_is_no_disagreement():
+    rounds = bc.Rounds([4] * 40 + [20] * 10, 200)
+    result = bc.compare(rounds, flag="A", seed=1)
+    assert result.em.spread[0] == 0
+    assert not result.finding("methods_disagree")

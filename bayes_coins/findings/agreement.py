@@ -24,6 +24,8 @@ def methods_disagree(case: Case) -> str | None:
         for entry in space.entries
         if (place := posterior.marginal(entry).em_quantile) is not None
         and not _OUTSIDE <= place <= 1 - _OUTSIDE
+        # A spread of 0 is below every draw, and only says that plain coins would do.
+        and (entry.block.name != "spread" or entry.of(fit.parameters) > 0)
     ]
     counts = fit.problem.patterns.counts
     gap = np.nan_to_num(np.abs(fit.pattern_probabilities - case.labels)).max(axis=1)
