@@ -107,8 +107,7 @@ def main() -> None:
     options = parser.parse_args()
     settings = [
         Setting(engine, coins, parts)
-        for engine in ("gibbs", "auto")
-        for coins in (2, 3)
+        for engine, coins in (("gibbs", 2), ("gibbs", 3), ("auto", 2))
         for parts in ((), ("label",))
     ]
     settings += [Setting("auto", 2, parts) for parts in (*zip(PARTS), PARTS)]

@@ -50,7 +50,7 @@ def kinds_raised(name: str, seed: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=1000)
+    parser.add_argument("--replicates", type=int, default=300)
     replicates = parser.parse_args().replicates
     print(f"| thetas; data | {' | '.join(f'`{kind}`' for kind in KINDS)} |")
     print(f"|---{'|---:' * len(KINDS)}|")
