@@ -33,6 +33,16 @@ def test_no_home_single_precision_and_a_notebooks_backend(table, tmp_path):
     assert (tmp_path / f"bayes-coins-{os.getuid()}").stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.slow
+def test_the_run_that_compiles_gives_the_same_digits_as_the_next(tmp_path):
+    table = tmp_path / "rounds.csv"
+    run_command("simulate", "--theta", "0.8,0.3", "--rounds", 25, "--seed", 1, "--out", table)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    words = ["choose", table, "--max-coins", 3, "--seed", 1, "--json"]
+    compiling, cached = (run_command(*words, env=environment).stdout for _ in range(2))
+    assert json.loads(compiling) == json.loads(cached)
+
+
 @pytest.mark.parametrize(
     ("redirection", "status"),
     [(">&-", 0), ("<&- >&- 2>&-", 0), ("2>/dev/full", 0), ("| true", 0), (">/dev/full", 2)],

@@ -25,7 +25,11 @@ def inlined[Function: Callable[..., object]](function: Function) -> Function:
 
 
 def compiled[Function: Callable[..., object]](function: Function) -> Function:
-    """For a larger one."""
+    """For a larger one.
+
+    The run that compiles it calls it as optimised once, and later runs as optimised again inside
+    its caller. If the two round differently, a seed does not repeat the first run: inline it then.
+    """
     return cast(Function, numba.njit(**_INNER)(function))
 
 

@@ -68,7 +68,7 @@ def _log_stretch(point: Floats, layout: Layout, n_items: int, weight: int) -> fl
     return value
 
 
-@compiled
+@inlined
 def regroup(rng: Generator, point: Floats, layout: Layout, n_items: int, weight: int) -> float:
     """Merge two coins and split one, the same or a third.
 
