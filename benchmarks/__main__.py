@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import em_fits, features, samplers, whole_jobs
+import bayes_coins as bc
+from benchmarks import em_fits, features, samplers, whole_jobs, wider_jobs
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("parts", nargs="*", help="short, long, em, processes, many, features; or all")
+parser.add_argument("parts", nargs="*", help="short, long, em, processes, many, features, wider")
 parser.add_argument(
     "--data", type=Path, default=Path("../shared"), help="holds the folders data and wider"
 )
@@ -20,8 +21,10 @@ parts = {
     "processes": whole_jobs.run_processes,
     "many": whole_jobs.run_many,
     "features": features.run,
+    "wider": wider_jobs.run,
 }
 if unknown := set(options.parts) - set(parts):
     parser.error(f"no such part: {', '.join(unknown)}")
+bc.choose(bc.read_rounds(bc.two_coins_path()))  # compiles the kernel, off the clock
 for part in options.parts or parts:
     parts[part]()
