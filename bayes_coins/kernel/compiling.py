@@ -20,12 +20,12 @@ _INNER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def inlined[Function: Callable[..., object]](function: Function) -> Function:
-    """For a small function that only compiled code calls."""
+    """For a function that only compiled code calls, and that is small or has many arguments."""
     return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
 def compiled[Function: Callable[..., object]](function: Function) -> Function:
-    """For a larger one.
+    """For any other.
 
     The run that compiles it calls it as optimised once, and later runs as optimised again inside
     its caller. If the two round differently, a seed does not repeat the first run: inline it then.

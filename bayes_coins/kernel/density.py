@@ -19,7 +19,7 @@ from em_baseline.model.transforms import LOG_ZERO
 VALUE, GRADIENT, LABELS = cast(list[int], list(np.arange(3)))
 
 
-@compiled
+@inlined  # a call would copy some 300 words of arguments, which is most of a small move
 def log_density(point: Floats, density: Density, room: Room, wanted: int, rng: Generator) -> float:
     """Leave out the binomial coefficients and the prior's normaliser."""
     columns, tosses, units = density.columns, density.tosses, density.units
@@ -46,7 +46,7 @@ def log_density(point: Floats, density: Density, room: Room, wanted: int, rng: G
                 _add_scaled(room.terms[k, 0, f], tosses.dense[f, first:], joint)
             if not tosses.dense.size:
                 _add_members(room.cells[k, 0], units, first, joint)
-        value += _mix(room, units.counts[first : first + size], wanted, rng)
+        value += _mix(room.block, room.rows, units.counts[first : first + size], wanted, rng)
         for k in range(len(point) if wanted != VALUE else 0):
             share = room.block[k, 0, :size]
             _add_units(share, 1.0, units, first, room.gradient[k, columns.weight :])
@@ -99,7 +99,7 @@ def _log_normaliser(
                 seen = shortfalls.least_seen - expm1(odds[i])
                 odds[i] = (1 - seen) / seen
                 joint[i] -= log1p(max(odds[i], 0.0))
-        value += _mix(room, shapes.counts[first : first + size], wanted, rng)
+        value += _mix(room.block, room.rows, shapes.counts[first : first + size], wanted, rng)
         for k in range(len(point) if wanted == GRADIENT else 0):
             share = room.block[k, 0, :size]
             _add_units(share, -1.0, shapes, first, room.gradient[k, columns.weight :])
@@ -154,17 +154,17 @@ def log_weights_total(point: Floats, weight: int) -> float:
 
 
 @compiled
-def _mix(room: Room, counts: Floats, wanted: int, rng: Generator) -> float:
+def _mix(block: Floats, rows: Floats, counts: Floats, wanted: int, rng: Generator) -> float:
     """Sum a block's log joints over the coins. If asked, leave each coin's units in their place."""
-    n_coins, size = len(room.block), np.uint64(counts.size)
-    peak, total = room.rows[0], room.rows[1]
+    n_coins, size = len(block), np.uint64(counts.size)
+    peak, total = rows[0], rows[1]
     for i in range(size):
-        peak[i], total[i] = room.block[0, 0, i], 0.0
+        peak[i], total[i] = block[0, 0, i], 0.0
     for k in range(1, n_coins):
         for i in range(size):
-            peak[i] = max(peak[i], room.block[k, 0, i])
+            peak[i] = max(peak[i], block[k, 0, i])
     for k in range(n_coins):
-        joint = room.block[k, 0]
+        joint = block[k, 0]
         for i in range(size):
             joint[i] = exp(max(joint[i] - peak[i], -100.0))
             total[i] += joint[i]
@@ -174,10 +174,10 @@ def _mix(room: Room, counts: Floats, wanted: int, rng: Generator) -> float:
     if wanted == GRADIENT:
         for k in range(n_coins):
             for i in range(size):
-                room.block[k, 0, i] *= counts[i] / total[i]
+                block[k, 0, i] *= counts[i] / total[i]
     elif wanted == LABELS:
         for i in range(size):
-            _draw_labels(room.block[:, 0, i], counts[i], total[i], rng)
+            _draw_labels(block[:, 0, i], counts[i], total[i], rng)
     return value
 
 
