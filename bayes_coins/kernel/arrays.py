@@ -16,7 +16,9 @@ from em_baseline.model.problem import Problem
 from em_baseline.model.selection import distinct_sizes, least_seen
 
 BLOCK = 512  # units evaluated together
-_MOST_DENSE_FEATURES = 16  # with more, it is quicker to look each cell's value up
+# Features are held as a dense table if they are few, or if the table is small and mostly filled.
+# Otherwise it is quicker to look each cell's value up.
+_FEW_FEATURES, _SMALL_TABLE, _ENTRIES_FOR_A_CELL = 16, 2e6, 4
 
 
 class Columns(NamedTuple):
@@ -44,7 +46,7 @@ class Tosses(NamedTuple):
     steps: Floats
     of_cell: Codes  # (2 or 3, kind)
     amount: Floats
-    dense: Floats  # (feature, unit), in place of the members where the features are few
+    dense: Floats  # (feature, unit), in place of the members where that is quicker
 
 
 class Shortfalls(NamedTuple):
@@ -141,7 +143,8 @@ def _tosses(problem: Problem, patterns: Patterns) -> Tosses:
     features = Features.of(problem.space, patterns.kinds)
     index, amount, n_features = features.of_cell, features.amount, features.side.size
     dense = np.empty((0, 0))
-    if n_features <= _MOST_DENSE_FEATURES:
+    most_entries = min(_SMALL_TABLE, _ENTRIES_FOR_A_CELL * patterns.members.size)
+    if n_features <= _FEW_FEATURES or n_features * len(patterns) <= most_entries:
         by_kind = [(amount * (index == feature)).sum(axis=0) for feature in range(n_features)]
         dense = np.array([patterns.summed(values) for values in by_kind])
         index, amount = index[:, :0].copy(), amount[:, :0].copy()

@@ -17,6 +17,7 @@ from em_baseline.model.transforms import LOG_ZERO
 # `totals`, and its units in the weight column of its `gradient`. These are NumPy's integers, since
 # numba would compile the density once for each of Python's.
 VALUE, GRADIENT, LABELS = cast(list[int], list(np.arange(3)))
+_FEW_TRIALS = 16  # are quicker to make one by one than to set up a binomial draw
 
 
 @inlined  # a call would copy some 300 words of arguments, which is most of a small move
@@ -196,9 +197,19 @@ def _draw_labels(shares: Floats, count: float, total: float, rng: Generator) -> 
             rest = 0.0
             for other in range(k, shares.size):
                 rest += shares[other]
-            shares[k] = rng.binomial(int(left), min(shares[k] / rest, 1.0))
+            shares[k] = _binomial(int(left), min(shares[k] / rest, 1.0), rng)
             left -= shares[k]
     shares[-1] = left
+
+
+@inlined
+def _binomial(trials: int, chance: float, rng: Generator) -> int:
+    if trials > _FEW_TRIALS:
+        return rng.binomial(trials, chance)
+    successes = 0
+    for _ in range(trials):
+        successes += rng.random() < chance
+    return successes
 
 
 @inlined
