@@ -263,6 +263,16 @@ def test_many_parameters_are_sampled_without_jumps_alone():
     assert bc.compare(rounds, bc.Mixture(4), method="sample", seed=1).posterior.steps_per_draw < 5
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_thetas_near_the_edges_mix_at_the_first_attempt(seed):
+    theta = np.random.default_rng(7).beta(0.7, 0.7, (3, 9)).clip(0.05, 0.95)
+    rounds = bc.simulate(theta, [0.5, 0.3, 0.2], rounds=700, tosses=1, seed=7).rounds
+    target = Target(prepare(rounds, bc.Mixture(3)))
+    draws = gibbs.draw(target, Request(1000, 4, seed))
+    mixing = diagnose(target.space, target.space.constrain(draws.points), draws)
+    assert mixing.ess_bulk.min() > 800
+
+
 def test_spare_coins_converge_on_large_data():
     rounds = bc.simulate([0.7, 0.3], rounds=100_000, tosses=20, seed=1).rounds
     assert bc.sample(rounds, bc.Mixture(4), seed=1)["posterior"].attrs["converged"] == "yes"

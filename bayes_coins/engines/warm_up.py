@@ -3,8 +3,8 @@
 The cheapest recipe that works is taken:
 
 1. Independent jumps from a mixture of t's at the optima, if most are accepted.
-2. Conjugate sweeps or Hamiltonian moves, if there are too many parameters for jumps and either
-   forgets its start at once.
+2. With many parameters, jumps in turn with conjugate sweeps, Hamiltonian moves or both, if they
+   soon forget their start. Jumps alone would stick in the tails of thetas near 0 or 1.
 3. A blend of every move, with the mixture fitted to the chains' own draws. This is for the ridges
    and funnels that spare coins make.
 """
@@ -38,14 +38,16 @@ _MAIN_MOVES = (2, 31)
 _TRIAL_DRAWS = (150, 64)
 # Below this acceptance the optima describe the posterior too poorly for jumps alone.
 _GOOD_ACCEPTANCE = 0.45
-# Below this one a posterior is skewed, and a mixture fitted to the trial doubles the ESS.
+# Below this one a posterior is skewed. With few parameters, a mixture fitted to the trial then
+# doubles the ESS; with many, jumps need help.
 _SKEWED = 0.72
 # The chance that a draw repeats the one before. At 0.2 the ESS is still two thirds of the draws.
 _REPEATS = (0.06, 0.2)
 # With more free parameters than this, a mixture fitted to draws is no match for gradients.
 _FEW_PARAMETERS = 8
-# Correlation time, in moves, up to which one kind of move is enough.
-_FORGETS_AT_ONCE = 3.0
+# Cycles of a jump and its helpers for each other move, and the correlation time in cycles up to
+# which they are enough. A trial could not measure a much longer one.
+_CYCLES, _FORGETS_SOON = 5, 10.0
 # Hamiltonian moves are tuned towards this acceptance; a quarter turn gives an independent draw.
 _HAMILTONIAN_ACCEPTANCE, _QUARTER_TURN, _MOST_LEAPFROGS = 0.8, 1.5, 24
 # Draws in each chain before each refit of the blend's mixture. The first fifth are left out.
@@ -59,30 +61,33 @@ _MOST_COORDINATES_WATCHED = 24
 
 def warm_up(chains: Chains, target: Target, request: Request) -> Recipe:
     size, others = 1 - target.is_small, _other_moves(chains, target)
-    metric = chains.proposal.root[0]
-    recipe = Recipe(_mostly(JUMP, others, _MAIN_MOVES[size]), 2, metric, 1.0, 1)
+    few, metric = target.space.n_free <= _FEW_PARAMETERS, chains.proposal.root[0]
+    recipe = Recipe(_mostly([JUMP], others, _MAIN_MOVES[size]), 2, metric, 1.0, 1)
     draws, accepted = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")
-    if (acceptance := accepted[JUMP]) >= _GOOD_ACCEPTANCE and request.effort == 0:
-        if acceptance < _SKEWED and target.is_small and target.space.n_free <= _FEW_PARAMETERS:
+    acceptance = accepted[JUMP]
+    if acceptance >= (_GOOD_ACCEPTANCE if few else _SKEWED) and request.effort == 0:
+        if acceptance < _SKEWED and target.is_small:
             chains.refit(chains.proposal, draws, roughly=True)
         jumps = math.log(_REPEATS[size]) / math.log(1 - min(acceptance, 0.99))
         return recipe._replace(moves_per_draw=math.ceil(jumps))
-    if target.space.n_free > _FEW_PARAMETERS:
-        main = [GIBBS] * target.problem.conjugate + [HAMILTONIAN]
-        for move in main:
+    if not few:
+        cycle = [JUMP]
+        for move in [GIBBS] * target.problem.conjugate + [HAMILTONIAN]:
             if move == HAMILTONIAN:
                 recipe = _tuned_for_hamiltonian(chains, recipe)
-            moves = _mostly(move, [JUMP, *others], _MAIN_MOVES[1] // 3)
-            trial = recipe._replace(moves=moves, moves_per_draw=1)
+            cycle.append(move)
+            moves = _mostly(cycle, others, _CYCLES)
+            trial = recipe._replace(moves=moves, moves_per_draw=len(cycle))
             time = _correlation_time(chains.run(trial, _TRIAL_DRAWS[0], "Warming up")[0])
-            if time < _FORGETS_AT_ONCE and request.effort == 0:
-                return trial._replace(moves_per_draw=math.ceil(time / _AIMED_TIME[0]))
+            if time < _FORGETS_SOON and request.effort == 0:
+                cycles = max(1, time / _AIMED_TIME[1])
+                return trial._replace(moves_per_draw=math.ceil(cycles * len(cycle)))
         others.append(HAMILTONIAN)
     return _blend(chains, target, request, recipe, others)
 
 
-def _mostly(main: int, others: list[int], times: int) -> np.ndarray:
-    return np.array([move for other in others for move in (main,) * times + (other,)])
+def _mostly(main: list[int], others: list[int], times: int) -> np.ndarray:
+    return np.array([move for other in others for move in (*main * times, other)])
 
 
 def _other_moves(chains: Chains, target: Target) -> list[int]:
