@@ -294,6 +294,19 @@ def test_diagnostics_see_chains_that_differ(two_coins):
     assert diagnose(space, values, Draws(space.unconstrain(values))).converged is False
 
 
+@pytest.mark.parametrize("n_draws", [500, 501])
+def test_diagnostics_are_arvizs_even_with_repeated_draws(two_coins, n_draws):
+    from arviz_stats.base import array_stats
+
+    theta = np.random.default_rng(0).uniform(0.1, 0.9, (4, n_draws, 2)).round(2)
+    theta[0] = (0.5 + 0.8 * (theta[0] - 0.5)).round(2)  # only the folded R-hat sees this
+    space = prepare(two_coins, bc.Mixture(weights="equal")).space
+    values = {"theta": theta, "weights": 0 * theta + 0.5}
+    found, by_coin = diagnose(space, values, Draws(space.unconstrain(values))), theta.T.mT
+    assert found.r_hat[:2] == approx(array_stats.rhat(by_coin), rel=1e-9)
+    assert found.ess_bulk[:2] == approx(array_stats.ess(by_coin, method="bulk"), rel=1e-9)
+
+
 def test_nothing_free_is_a_constant_result(two_coins):
     result = bc.compare(two_coins, bc.Mixture(weights="equal", fixed=[0.8, 0.5]), seed=1)
     theta = result.posterior.theta[0]

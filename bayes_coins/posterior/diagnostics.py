@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from bayes_coins.engines.base import Draws, Target
 from em_baseline.arrays import Floats, Ints, evenly_spaced
@@ -42,12 +43,9 @@ def diagnose(space: Space, parameters: Parameters, draws: Draws) -> Diagnostics:
     distinct = set(space.distinct_entries)
     checked = np.array([entry in distinct for entry in space.entries])
     if checked.any() and n_draws >= 4:
-        values = np.array([entry.of(parameters) for entry in space.distinct_entries])
+        values = (entry.of(parameters) for entry in space.distinct_entries)
         with np.errstate(invalid="ignore", divide="ignore"):  # a stuck chain has no variance
-            table[0, checked] = array_stats.ess(values, method="bulk")
-            table[1, checked] = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
-            if n_chains > 1:
-                table[2, checked] = array_stats.rhat(values)
+            table[:, checked] = np.transpose([_mixing(chains) for chains in values])
     for mirror in np.flatnonzero(varying & ~checked):  # one weight is 1 minus the other
         table[:, mirror] = table[:, mirror - 1]
 
@@ -68,6 +66,25 @@ def diagnose(space: Space, parameters: Parameters, draws: Draws) -> Diagnostics:
         and n_chains * n_draws >= FEWEST_DRAWS_IN_ALL
     )
     return Diagnostics(table[0], table[1], table[2], divergences, tuple(faults), enough)
+
+
+def _mixing(chains: Floats) -> tuple[float, float, float]:
+    """Return ArviZ's bulk ESS, tail ESS and R-hat. Its own ranking takes twice as long."""
+    tail = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
+    if (n_draws := chains.shape[1]) % 2:  # split chains leave out the middle draw
+        chains = np.delete(chains, n_draws // 2, axis=1)
+    scores, r_hat = _normal_scores(chains), np.nan
+    if len(chains) > 1:
+        folded = _normal_scores(np.abs(chains - np.median(chains)))
+        r_hat = max(array_stats.rhat(ranked, method="split") for ranked in (scores, folded))
+    return array_stats.ess(scores, method="mean"), tail, r_hat
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """Blom's, with tied values at their mean rank."""
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = np.cumsum(ties) - (ties - 1) / 2
+    return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[which])
 
 
 def mode_of_draw(draws: Draws, target: Target) -> Ints:
