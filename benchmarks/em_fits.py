@@ -16,7 +16,7 @@ from benchmarks.workloads import Workload, workloads
 PLAIN = ["two coins", "rat_tumours", "rat_tumours, 3 coins", "saxony12", "surgical"]
 PLAIN += ["tumour_vaf, 3 coins", "lahman", "lahman, 4 coins"]
 WIDER = ["dentistry", "alzheimer, 3 coins", "hui_walter", "betablocker", "betablocker, 4 coins"]
-WIDER += ["leukaemia", "100,000 units", "nine raters", "dose"]
+WIDER += ["leukaemia", "100,000 units", "nine raters", "dose", "twelve questions", "three samples"]
 WITHOUT_A_PEER = ["two_spread_groups", "least_reads", "leukaemia, spread", "lahman, spread"]
 _STARTS, _FLEXMIX_DEFAULT_STARTS = 20, 3
 

@@ -24,6 +24,7 @@ PLAIN = ["two coins", "44 rows", "rat_tumours", "saxony12", "tumour_vaf", "milli
 PLAIN += ["tumour_vaf, 3 coins", "reads, 3 coins", "defects"]
 WIDER = ["two_spread_groups", "dentistry", "hui_walter", "betablocker", "least_reads"]
 WIDER += ["leukaemia", "leukaemia, spread", "lahman, spread", "nine raters", "dose"]
+WIDER += ["twelve questions", "three samples"]
 # Cells in the merged rows, past which a peer's run takes many minutes.
 _MOST_FOR_STAN, _MOST_FOR_A_LONG_RUN = 1200, 1000
 

@@ -57,7 +57,6 @@ SIMULATED = {
         {},
     ),
     "44 rows": ([0.35, 0.12], {"weights": [0.4, 0.6], "rounds": 44, "tosses": (10, 60)}, {}),
-    # These two were picked after all tuning.
     "nine raters": (
         np.random.default_rng(7).beta(0.7, 0.7, (3, 9)).clip(0.05, 0.95).tolist(),
         {"weights": [0.5, 0.3, 0.2], "rounds": 700, "tosses": 1, "seed": 7},
@@ -66,6 +65,17 @@ SIMULATED = {
     "dose": (
         [0.6, 0.3, 0.08],
         {"rounds": 250, "tosses": (20, 120), "slopes": {"dose": 0.4}, "seed": 7},
+        {},
+    ),
+    # These two were picked after all tuning.
+    "twelve questions": (
+        np.random.default_rng(11).uniform(0.1, 0.9, (3, 12)).tolist(),
+        {"weights": [0.45, 0.35, 0.2], "rounds": 1500, "tosses": 1, "seed": 11},
+        {},
+    ),
+    "three samples": (
+        [[0.48, 0.45, 0.5], [0.3, 0.04, 0.22], [0.03, 0.25, 0.1]],
+        {"weights": [0.6, 0.25, 0.15], "rounds": 300, "tosses": (40, 150), "seed": 11},
         {},
     ),
     "100,000 units": (
