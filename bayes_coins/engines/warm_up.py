@@ -37,9 +37,9 @@ _MAIN_MOVES = (2, 31)
 # Draws in a trial. Several hundred jumps in all give their acceptance to a few hundredths.
 _TRIAL_DRAWS = (150, 64)
 # Below this acceptance the optima describe the posterior too poorly for jumps alone.
-_GOOD_ACCEPTANCE = 0.45
-# Below this one a posterior is skewed. With few parameters, a mixture fitted to the trial then
-# doubles the ESS; with many, jumps need help.
+# Among many parameters, one long tail costs little acceptance and still holds a chain.
+_GOOD_ACCEPTANCE, _GOOD_AMONG_MANY = 0.45, 0.67
+# Below this one a posterior is skewed, and a mixture fitted to the trial doubles the ESS.
 _SKEWED = 0.72
 # The chance that a draw repeats the one before. At 0.2 the ESS is still two thirds of the draws.
 _REPEATS = (0.06, 0.2)
@@ -65,8 +65,8 @@ def warm_up(chains: Chains, target: Target, request: Request) -> Recipe:
     recipe = Recipe(_mostly([JUMP], others, _MAIN_MOVES[size]), 2, metric, 1.0, 1)
     draws, accepted = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")
     acceptance = accepted[JUMP]
-    if acceptance >= (_GOOD_ACCEPTANCE if few else _SKEWED) and request.effort == 0:
-        if acceptance < _SKEWED and target.is_small:
+    if acceptance >= (_GOOD_ACCEPTANCE if few else _GOOD_AMONG_MANY) and request.effort == 0:
+        if few and acceptance < _SKEWED and target.is_small:
             chains.refit(chains.proposal, draws, roughly=True)
         jumps = math.log(_REPEATS[size]) / math.log(1 - min(acceptance, 0.99))
         return recipe._replace(moves_per_draw=math.ceil(jumps))
