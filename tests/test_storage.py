@@ -67,16 +67,18 @@ def assert_holds(found, released):
 
 
 @pytest.mark.parametrize("kind", ["comparison", "groups", "study"])
-def test_files_of_format_1_open_whole(kind, tmp_path):
-    """These files were written by release 0.1.0. Never write them again."""
-    loaded = bc.load(RELEASED / f"format-1-{kind}.nc")
-    assert_holds(loaded.to_dict(), json.loads((RELEASED / f"format-1-{kind}.json").read_text()))
+@pytest.mark.parametrize("version", [1, 2])
+def test_released_files_open_whole(version, kind, tmp_path):
+    """These files were written by releases 0.1.0 and 0.2.0. Never write them again."""
+    stem = RELEASED / f"format-{version}-{kind}"
+    loaded = bc.load(stem.with_suffix(".nc"))
+    assert_holds(loaded.to_dict(), json.loads(stem.with_suffix(".json").read_text()))
     loaded.save(tmp_path / "table.csv")
-    released = pd.read_csv(RELEASED / f"format-1-{kind}.csv")
+    released = pd.read_csv(stem.with_suffix(".csv"))
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "table.csv")[released.columns], released)
     if kind == "comparison":
-        assert loaded.draws()[0].mean(axis=(0, 1)) == pytest.approx(
-            [t.mean for t in loaded.posterior.theta]
+        assert loaded.draws()[0].mean(axis=(0, 1)).ravel() == pytest.approx(
+            [t.mean for t in np.ravel(loaded.posterior.theta)]
         )
 
 
