@@ -65,11 +65,12 @@ def moments_by_labelling(heads, tosses, *, ordered, labels, prior, weights, fixe
     if not ordered:
         return mass @ means, mass @ squares, mass @ first
     # The size-biased Beta turns E[theta^j; it is the higher] into a chance that it is the higher.
-    kept, levels = mass > 1e-12, (np.arange(100) + 0.5) / 100
+    # Near a theta of 1 the variance is a small difference, so the midpoint rule is too rough.
+    kept, (nodes, shares) = mass > 1e-12, np.polynomial.legendre.leggauss(100)
 
     def is_higher(power):
-        own = beta.ppf(levels, a[kept, :, None] + power, b[kept, :, None])
-        return beta.cdf(own, a[kept, ::-1, None], b[kept, ::-1, None]).mean(axis=2)
+        own = beta.ppf((nodes + 1) / 2, a[kept, :, None] + power, b[kept, :, None])
+        return beta.cdf(own, a[kept, ::-1, None], b[kept, ::-1, None]) @ shares / 2
 
     found = [
         [(mass[kept] @ (moment[kept] * side)).sum() for side in (higher, 1 - higher)]
