@@ -244,3 +244,11 @@ def test_a_saved_result_holds_only_the_columns_that_were_used(cli, table, comman
         assert ("full_name" in labels) == kept
         assert "patient" in labels
     assert b"full_name" not in (path.parent / "False.nc").read_bytes()
+
+
+def test_a_count_column_that_is_left_out_is_noted(cli, table):
+    path = table("a,b,c,Count\n1,1,1,30\n0,0,0,60\n1,0,1,9\n")
+    words = ("em", path, "--heads", "a,b,c", "--tosses", 1)
+    assert "'Count' was not used" in cli(*words).out
+    assert "was not used" not in cli(*words, "--count", "none").out
+    assert "99 rows" in cli(*words, "--count", "Count").out
