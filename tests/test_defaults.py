@@ -65,6 +65,19 @@ def test_a_far_mode_under_a_flat_prior_is_in_the_mean_or_in_its_error(seed):
     assert drawn["sd"] == pytest.approx(exact["sd"], abs=4 * drawn["sd_error"])
 
 
+def test_a_thin_shoulder_is_in_the_sd_or_in_its_error():
+    rounds = bc.Rounds(
+        [14, 4, 1, 8, 2, 23, 31, 3, 9],
+        10_000 * np.array([33, 16, 3, 39, 11, 41, 59, 23, 14]),
+        labels=["B", None, "B", None, None, "B", "B", None, "B"],
+    )
+    mixture = bc.Mixture(weights=[0.49, 0.51], spread="none")
+    for seed in range(10):
+        drawn = bc.compare(rounds, mixture, engine="gibbs", seed=seed).summary().iloc[0]
+        # The truth is from the sum over all labellings.
+        assert drawn["sd"] == pytest.approx(5.5242e-6, abs=5 * drawn["sd_error"])
+
+
 def test_the_beta_binomials_evidence_for_rare_heads(cli):
     words = ["choose", DATA / "rare_evidence.csv", "--prior", "1,1", "--max-coins", 1, "--seed", 1]
     model = next(m for m in as_json(cli, *words)["models"] if m["name"] == "beta_binomial")

@@ -15,7 +15,7 @@ from em_baseline.model.naming import draw_order
 from em_baseline.model.space import permute
 
 _POINTS = (1500, 12_000)  # in a first look, and where that finds something
-_MATTERS = 0.08  # a change, in sds; a well-behaved run's errors are about a quarter of this
+_MATTERS = 0.05  # a change, in sds; a well-behaved run's errors are about a third of this
 _MOST_PARAMETERS = 15  # with more, hardly any importance draw would count
 
 
