@@ -145,8 +145,9 @@ def _tosses(problem: Problem, patterns: Patterns) -> Tosses:
     dense = np.empty((0, 0))
     most_entries = min(_SMALL_TABLE, _ENTRIES_FOR_A_CELL * patterns.members.size)
     if n_features <= _FEW_FEATURES or n_features * len(patterns) <= most_entries:
-        by_kind = [(amount * (index == feature)).sum(axis=0) for feature in range(n_features)]
-        dense = np.array([patterns.summed(values) for values in by_kind])
+        dense, members = np.zeros((n_features, len(patterns))), patterns.members
+        for feature, times in zip(index, amount, strict=True):
+            np.add.at(dense, (feature[members], patterns.owner), times[members])
         index, amount = index[:, :0].copy(), amount[:, :0].copy()
     side_starts = np.searchsorted(features.side, np.arange(2 * features.conditions.item.size + 2))
     conditions = _conditions(problem, features.conditions)
