@@ -252,3 +252,5 @@ def test_a_count_column_that_is_left_out_is_noted(cli, table):
     assert "'Count' was not used" in cli(*words).out
     assert "was not used" not in cli(*words, "--count", "none").out
     assert "99 rows" in cli(*words, "--count", "Count").out
+    cli(*words, "--count", "none", "--out", "fit.nc")
+    assert "was not used" not in cli("classify", "fit.nc", path).out

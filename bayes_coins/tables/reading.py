@@ -21,7 +21,7 @@ from bayes_coins.tables.covariates import CovariateText
 from bayes_coins.tables.opening import TableSource, opened
 from bayes_coins.tables.options import Columns, ReadOptions
 from bayes_coins.tables.origin import Cells, Origin
-from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, Wanted, matches
+from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, Wanted
 from bayes_coins.tables.scanning import Scan, scan
 from bayes_coins.tables.sheet import Sheet
 from em_baseline.arrays import Bools, Ints
@@ -105,16 +105,15 @@ def read_rounds(
 def read_table(source: TableSource, options: ReadOptions, like: Origin | None = None) -> Table:
     """`like` is an earlier table, whose column options apply wherever they suit this one."""
     progress.say("Reading")
-    with opened(source, Wanted(options, like.options if like else {})) as sheet:
+    wanted = Wanted(options, like.options if like else {})
+    with opened(source, wanted) as sheet:
         found = scan(sheet, options)
     layout, notes = sheet.layout, list[str]()
     if layout.items and "item" in layout.roles:
         raise InputError(
             "--item is for a long table, and several --heads for a wide one; give only one."
         )
-    counting = set(matches(layout.header, "count")) - set(layout.used_columns)
-    if counting and options.count is None and "count" not in layout.roles:
-        name = layout.header[min(counting)]
+    if name := wanted.overlooked_count(layout):
         notes.append(
             f"The column {name!r} was not used. If it says how many times each row occurred, "
             f"give --count {name}; otherwise --count none."

@@ -103,6 +103,13 @@ class Wanted:
             described.setdefault("tosses", constant)
         return Layout(header, slots, items, constant, roles, frozenset(categories), described)
 
+    def overlooked_count(self, layout: Layout) -> str | None:
+        """Name a column that looks like the count, unless it has a role or --count was given."""
+        if "count" in self._asked(layout.header):
+            return None
+        usual = (column for name in USUAL["count"] for column in matches(layout.header, name))
+        return next((layout.header[c] for c in usual if c not in layout.used_columns), None)
+
     def _asked(self, header: Sequence[str]) -> dict[str, str]:
         every = (*ROUND_ROLES, *_SINGLE_ROLES, *COVARIATE_ROLES)
         asked = {role: str(name) for role, name in self.options.given().items() if role in every}
