@@ -10,6 +10,7 @@ import bayes_coins as bc
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+DATA = ROOT / "tests" / "data"
 HEADS = [5, 9, 8, 4, 7]
 TWO_COINS_CSV = "heads,tosses\n5,10\n9,10\n8,10\n4,10\n7,10\n"
 DATA_SETS = [

@@ -9,8 +9,8 @@ from em_baseline.model.naming import falling_order
 from em_baseline.model.objective import Objective
 from em_baseline.model.space import Beta, Dirichlet, Space, permute
 from em_baseline.model.transforms import log_total
+from em_baseline.search.boundary import inside
 from em_baseline.search.optima import ALL_MODES, find_optima
-from em_baseline.search.starts import inside
 
 _NEGLIGIBLE_MASS = 1e-13  # even to a variance
 _NEGLIGIBLE_HEIGHT = 30.0  # below the best; besides the volume that one coin's freedom can add

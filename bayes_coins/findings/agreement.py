@@ -8,8 +8,8 @@ from bayes_coins.posterior.assignment import thinned
 from em_baseline.checks import listing
 from em_baseline.model.objective import Objective
 from em_baseline.model.priors import LogPrior
+from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
-from em_baseline.search.starts import inside
 
 _OUTSIDE = 0.025
 _LABELS_DIFFER_BY, _LABELS_DIFFER_IN = 0.25, 0.1

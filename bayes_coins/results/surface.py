@@ -7,8 +7,8 @@ from scipy.special import expit, logit
 from em_baseline.arrays import Floats
 from em_baseline.model.naming import falling_runs
 from em_baseline.model.objective import Objective
+from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
-from em_baseline.search.starts import inside
 from em_baseline.search.steps import Constraints, em_step, moved
 
 _COST = 1e8  # of one Newton step at every point, in the units of `Objective.cost`

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -46,6 +47,25 @@ class Objective:
         changed = copy(self)
         changed.prior = prior
         return changed
+
+    def softened(self, count: float = 0.2) -> Self:
+        """Add so many imagined heads, tails and units to every coin, which keeps it off 0 and 1."""
+        usual = LogPrior.of(self.space)
+        prior = replace(
+            usual,
+            heads=count * (usual.heads > 0),
+            tails=count * (usual.tails > 0),
+            units=count * (usual.units > 0),
+            precision=usual.precision / 100,
+        )
+        if own := self.prior:
+            prior = replace(
+                own,
+                heads=prior.heads + own.heads,
+                tails=prior.tails + own.tails,
+                units=prior.units + own.units,
+            )
+        return self.with_prior(prior)
 
     @cached_property
     def totals(self) -> Floats:

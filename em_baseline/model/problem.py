@@ -72,6 +72,11 @@ class Problem:
         n_items = self.space.theta_columns.stop
         return np.tile(np.arange(n_items), len(settings)), np.repeat(settings, n_items, axis=0)
 
+    def strata(self) -> Floats:
+        """Return rows of the weight covariates that span the data."""
+        rows = self.patterns.weight_covariates
+        return rows[evenly_spaced(len(rows), _SETTINGS_MATCHED)]
+
     def changed(self, **settings: Any) -> "Problem":
         """Return the problem under another spread, floor or rule for labels."""
         mixture = replace(self.mixture, **settings)

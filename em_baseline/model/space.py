@@ -312,6 +312,15 @@ class Space:
         points[..., self.weight_column] -= log_total(points[..., self.weight_column])
         return points
 
+    def summed_where_shared(self, gradient: Floats) -> Floats:
+        """Return a gradient (…, coin, column) in which a shared value has all coins' parts."""
+        gradient = gradient * self.estimated
+        for block in self.blocks:
+            if block.shared:
+                total = gradient[..., block.columns].sum(axis=-2, keepdims=True)
+                gradient[..., block.columns] = total
+        return gradient
+
     def log_odds(self, points: Floats, item: np.ndarray, covariates: Floats) -> Floats:
         """Return each coin's log odds of heads (…, coin, cell) in cells with these covariates."""
         log_odds = np.take(points, item, axis=-1)

@@ -112,7 +112,10 @@ def _simplifications(objective: Objective, point: Floats) -> Iterator[Floats]:
     in_use = weights > LOG_ZERO / 2
     if space.free_weights and in_use.sum() > 1:
         for coin in np.argsort(weights)[(~in_use).sum() :]:
-            yield without(space, coin, point)
+            merged = without(space, coin, point)
+            if space.coins.labelled[coin]:  # it is still needed for the rounds that name it
+                merged[:, space.theta_columns] = point[:, space.theta_columns]
+            yield merged
     edge = np.where(point < 0, LOG_ZERO, -LOG_ZERO)
     off_edge = space.estimated & in_use[:, None] & (np.abs(point) < -LOG_ZERO / 2)
     sums = objective.expect(point[None])

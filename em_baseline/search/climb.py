@@ -12,6 +12,7 @@ import numpy as np
 from em_baseline.arrays import Bools, Floats, Ints
 from em_baseline.model.objective import Objective
 from em_baseline.model.transforms import IMPOSSIBLE
+from em_baseline.search.boundary import pulled_inwards
 from em_baseline.search.steps import UNCONSTRAINED, Constraints, Quadratic, em_step, m_step, moved
 
 _FIRST_DAMPING = 0.03
@@ -19,6 +20,7 @@ _LESS_DAMPING, _MORE_DAMPING = 0.1, 30.0  # after a step that rose, and after on
 _PLAIN_EM = 1e4  # damping at which Newton's part of a step is nothing
 _RECENT, _PATIENCE = 8, 10  # steps that set the pace, and how many times as many may follow
 _CALL_COST = 1e5  # of any step, in the units of `Objective.cost`
+_MOST_RELEASES = 3  # from a boundary, in one climb
 _DEAR = 6  # E-steps that one Newton step must cost for plain EM to go first
 
 
@@ -35,6 +37,13 @@ class Ascent:
         """Return the points that one start went through, itself included."""
         return np.concatenate([points[movers == start] for movers, points in self.history])
 
+    def continue_with(self, starts: Ints, onward: "Ascent") -> None:
+        """Append a further ascent, which began where these starts had ended."""
+        self.points[starts] = onward.points
+        self.value[starts] = onward.value
+        self.converged[starts] = onward.converged
+        self.history.extend((starts[movers], points) for movers, points in onward.history)
+
 
 def climb(
     objective: Objective,
@@ -49,6 +58,42 @@ def climb(
 
     A climb is given up when, at its recent pace, it would not get above `give_up_below`.
     """
+    ascent = _ascend(objective, starts, tolerance, constraints, max_steps, give_up_below)
+    for _ in range(_MOST_RELEASES):
+        arrived = np.flatnonzero(ascent.converged)
+        stuck, released = _stuck_on_a_boundary(objective, ascent, arrived, constraints[arrived])
+        if not stuck.size:
+            break
+        rules = constraints[stuck]
+        onward = _ascend(objective, released, tolerance, rules, max_steps, give_up_below)
+        ascent.continue_with(stuck, onward)
+    return ascent
+
+
+def _stuck_on_a_boundary(
+    objective: Objective, ascent: Ascent, arrived: Ints, constraints: Constraints
+) -> tuple[Ints, Floats]:
+    """Return the starts that only seem to have arrived, and a higher point for each."""
+    space, points = objective.space, ascent.points[arrived]
+    if not arrived.size:
+        return arrived, points
+    within, pulled = pulled_inwards(objective, points, constraints.free(space))
+    suspect = pulled.any(axis=(1, 2))
+    if not suspect.any():
+        return arrived[suspect], points[suspect]
+    released = moved(space, points, np.where(pulled, within, points), constraints)[suspect]
+    higher = objective.value(released) > ascent.value[arrived[suspect]] + 10 * objective.rounding
+    return arrived[suspect][higher], released[higher]
+
+
+def _ascend(
+    objective: Objective,
+    starts: Floats,
+    tolerance: float,
+    constraints: Constraints,
+    max_steps: int,
+    give_up_below: float,
+) -> Ascent:
     tolerance += objective.rounding
     everyone = np.arange(len(starts))
     ascent = Ascent(

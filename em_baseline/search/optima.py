@@ -10,10 +10,11 @@ from em_baseline.model.naming import theta_order
 from em_baseline.model.objective import Objective
 from em_baseline.model.space import permute
 from em_baseline.model.transforms import IMPOSSIBLE
+from em_baseline.search.boundary import inside
 from em_baseline.search.climb import Ascent, climb
 from em_baseline.search.coarse import Coarse, coarsen
-from em_baseline.search.starts import inside, jittered, neighbours, scattered_starts, without
-from em_baseline.search.steps import em_step, m_step
+from em_baseline.search.starts import jittered, neighbours, regrown, scattered_starts, without
+from em_baseline.search.steps import em_step, squared_em_step
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,23 @@ class Plan:
     most_expanded: int
     most_optima: int
     refine_flat: bool  # whether to repeat the search on the full data where a coin adds little
+    patience: int = 0  # batches of random starts that may in turn find nothing better
     most_steps: int = 300  # on the full data, where a spare coin's slow climb is dear
 
 
-BEST_FIT = Plan(1e-7, 0.01, 8, 2.0, 0.0, 6, 12, refine_flat=True)
+BEST_FIT = Plan(1e-7, 0.01, 8, 2.0, 0.0, 6, 12, refine_flat=True, patience=5)
 ROUGH_FIT = Plan(1e-2, 0.5, 4, 0.0, 0.0, 2, 2, refine_flat=False, most_steps=5)
 ALL_MODES = Plan(1e-3, 0.25, 5, 15.0, 15.0, 24, 48, refine_flat=False)
 
 _MOST_CLIMBS, _FEWEST_CLIMBS = 96, 3  # in one batch
 _BATCH_COST = 1.5e7  # of one Newton step for a whole batch, in the units of `Objective.cost`
-_STEPS_IN_A_HEAT = 2  # of plain EM, after which the worse half of too many starts is dropped
+_HEATS = (4, 4, 8, 16)  # accelerated EM steps in each
+_SAME_HEIGHT = 1e-3  # runners as level as this are taken to be on one path
+_MOST_WORK_IN_A_RACE = 1e8  # of one E-step for all of its starts
+_LEFT_AFTER_A_RACE = 0.5  # at most, in log likelihood, for a finalist to gain
+_FEWEST_RACED = 12
+_MOST_BATCHES = 30
+_PARENTS = 3  # best optima from which new starts are bred
 _SHARP_MISFIT = 5.0  # log likelihood a unit, below that of a coin of its own
 
 
@@ -95,6 +103,7 @@ def find_optima(
         )
         if plan.refine_flat and _has_weak_coin(objective, search.optima[0], coarse.error):
             search.expand(0.0)
+    search.persist()
     search.restart_nearby()
     return search.optima
 
@@ -107,18 +116,11 @@ class _Search:
         self.optima: list[LocalOptimum] = []
 
     def climb_from(self, starts: Floats, origins: Floats | None = None) -> None:
-        """Race the starts by plain EM, then climb from as many as are affordable."""
+        """Race the starts by EM, then climb from as many as are affordable."""
         objective, origins = self.objective, starts if origins is None else origins
         affordable = int(np.clip(_BATCH_COST / objective.cost[1], _FEWEST_CLIMBS, _MOST_CLIMBS))
-        points = em_step(objective, starts)
-        while True:
-            for _ in range(_STEPS_IN_A_HEAT - 1):
-                points = em_step(objective, points)
-            if len(points) <= affordable:
-                break
-            sums = objective.expect(points)
-            best = np.argsort(-sums.value, kind="stable")[: max(affordable, len(points) // 2)]
-            points, origins = m_step(objective.space, points, sums)[best], origins[best]
+        points, finalists = _race(objective, starts, affordable)
+        origins = origins[finalists]
         # On the full data a slow climb is dear, and is given up unless it may come to matter.
         floor, steps = -np.inf, Plan.most_steps
         if objective is not self.coarse:
@@ -131,13 +133,61 @@ class _Search:
         """Try the neighbours of each optimum within this of the best, until none is new."""
         objective, expanded = self.objective, list[LocalOptimum]()
         depth = np.inf if _needs_packing(objective) else depth
-        while len(expanded) < self.plan.most_expanded + len(objective.space.coins) - 2:
+        most = self.plan.most_expanded + len(objective.space.coins) - 2
+        if self.plan.patience and not objective.space.sorted_by_theta:
+            most = 2  # `persist` goes on from there
+        while len(expanded) < most:
             floor = self.optima[0].value - depth
             fresh = [o for o in self.optima if o.value >= floor and o not in expanded]
             if not fresh:
                 return
             expanded.append(fresh[0])
             self.climb_from(neighbours(objective, fresh[0].point, swappable(objective), self.rng))
+
+    def persist(self) -> None:
+        """Where there are rival optima, try batch after batch of starts until none does better.
+
+        With many values to a coin, a spare coin can fit the noise in countless ways.
+        """
+        objective, space = self.objective, self.objective.space
+        if space.sorted_by_theta or len(space.coins) == 1 or not space.coins.free_theta.any():
+            return
+        n_starts = min(_MOST_CLIMBS, int(_MOST_WORK_IN_A_RACE / objective.cost[0]))
+        if not self.plan.patience or n_starts < _FEWEST_RACED:
+            return
+        n_fruitless = n_fruitful = 0
+        for _ in range(_MOST_BATCHES):
+            best = self.optima[0].value
+            rivals = [o for o in self.optima[:_PARENTS] if o.value > best - 2 * space.shape[1]]
+            # Each batch that did better shows that there are more optima than were thought.
+            if len(rivals) == 1 or n_fruitless == self.plan.patience + 2 * n_fruitful:
+                return
+            starts = [scattered_starts(objective, n_starts // 3, self.rng)]
+            for rival in rivals:
+                n_own = 2 * n_starts // (3 * len(rivals))
+                starts.append(regrown(objective, rival.point, n_own, self.rng))
+            self._try_to_beat_the_best(np.concatenate(starts))
+            if self.optima[0].value > best + 0.01:
+                n_fruitless = 0
+                n_fruitful += 1
+            else:
+                n_fruitless += 1
+
+    def _try_to_beat_the_best(self, starts: Floats) -> None:
+        objective, best = self.objective, self.optima[0].value
+        if objective.problem.conjugate:
+            points, finalists = _race(objective, starts, _FEWEST_CLIMBS)
+            heights = objective.value(points)
+            known = np.array([optimum.value for optimum in self.optima])
+            is_new = (np.abs(heights[:, None] - known) > _SAME_HEIGHT).all(axis=1)
+            promising = is_new & (heights > best - _LEFT_AFTER_A_RACE)
+            points, finalists = points[promising], finalists[promising]
+        else:  # EM's step leaves slopes and spreads alone, so a race is only a rough guide
+            affordable = int(max(_BATCH_COST / objective.cost[1], _FEWEST_CLIMBS))
+            points, finalists = _race(objective, starts, affordable)
+        if len(points):
+            ascent = climb(objective, points, self.plan.tolerance, give_up_below=best)
+            self._add(ascent, starts[finalists])
 
     def restart_nearby(self) -> None:
         """Restart close to the best optima, if the rounds are far more precise than the fit.
@@ -193,6 +243,30 @@ class _Search:
             named = permute(points, theta_order(space, points, sets))
             parts.append(np.clip(space.pack(named), -1e3, 1e3))
         return np.hstack(parts)
+
+
+def _race(objective: Objective, starts: Floats, n_places: int) -> tuple[Floats, Ints]:
+    """Take cheap steps from many starts, dropping the worse half after each heat.
+
+    Return the finalists' points, and which starts they were.
+    """
+    runners = np.arange(len(starts))
+    if len(starts) <= n_places:
+        return em_step(objective, em_step(objective, starts)), runners
+    points = starts
+    for heat, n_steps in enumerate(_HEATS):
+        # Early on, a theta that reached 0 or 1 would shut units out of its coin for good.
+        course = objective if heat else objective.softened()
+        for _ in range(1 if objective.space.sorted_by_theta else n_steps):
+            points, value = squared_em_step(course, points)
+        order = np.argsort(-value, kind="stable")
+        distinct = np.append(True, np.diff(value[order]) < -_SAME_HEIGHT)
+        n_kept = n_places if heat + 1 == len(_HEATS) else max(n_places, int(0.45 * len(points)))
+        kept = order[distinct][:n_kept]
+        points, runners = points[kept], runners[kept]
+        if heat and len(points) <= n_places:
+            break
+    return points, runners
 
 
 def _needs_packing(objective: Objective) -> bool:

@@ -10,10 +10,11 @@ from em_baseline.arrays import Floats, Ints
 from em_baseline.model.objective import Objective
 from em_baseline.model.space import Beta, Space
 from em_baseline.model.transforms import LOG_ZERO, LogOdds
+from em_baseline.search.boundary import inside
 from em_baseline.search.gaps import mean_covariates, new_coins, own_rates, through
+from em_baseline.search.steps import em_step
 
 _EXTRA_VARIANCE = (0.03, 10.0)  # that a start's spread adds, as a multiple of a typical cell's own
-_STEEPEST_START = 8.0  # slope, for one standard deviation
 
 
 def scattered_starts(objective: Objective, n_starts: int, rng: np.random.Generator) -> Floats:
@@ -35,7 +36,7 @@ def scattered_starts(objective: Objective, n_starts: int, rng: np.random.Generat
     for block in space.blocks:
         if not (block.is_chance or block.shared):
             slopes = points[1::2, :, block.columns]
-            slopes[...] = 2 * rng.standard_t(3, slopes.shape)
+            slopes[...] = _random_slopes(slopes.shape, rng)
     if space.terms:
         points = through(space, points, mean_covariates(patterns)[picked])
     return space.conformed(points)
@@ -78,6 +79,47 @@ def neighbours(
             starts.append(rest.copy())
             starts[-1][coin] = row
     return space.conformed(np.array(starts))
+
+
+def regrown(objective: Objective, point: Floats, n_starts: int, rng: np.random.Generator) -> Floats:
+    """Return starts in which one coin is taken away, and grown again round a unit.
+
+    Both are picked at random, and a coin that few units are sure of is the likelier to go.
+    """
+    space, patterns = objective.space, objective.patterns
+    point = inside(objective, point)
+    responsibilities = objective.by_unit(point[None])[0][0]
+    n_units = responsibilities @ patterns.counts
+    doubt = (responsibilities * (1 - responsibilities)) @ patterns.counts
+    weakness = (0.02 + (doubt + 3) / (n_units + 1)) * space.coins.free_theta
+    removed = rng.choice(len(point), n_starts, p=weakness / weakness.sum())
+
+    remainders = np.array([without(space, coin, point) for coin in range(len(point))])
+    remainders = em_step(objective.softened(), remainders)
+    starts = inside(objective, remainders)[removed]
+
+    seed = rng.choice(len(patterns), n_starts)
+    host = responsibilities[:, seed].argmax(axis=0)
+    rows = starts[np.arange(n_starts), host]
+    own_share = rng.uniform(0.2, 0.7, (n_starts, 1))
+    seeds = patterns[seed]
+    own = rows.copy()
+    own[:, space.theta_columns] = logit(own_rates(seeds, space))
+    if space.slopes == "by-coin":
+        own[:, space.slope_columns] = _random_slopes((n_starts, len(space.terms)), rng)
+        own_share[:] = 1
+    own = through(space, own, mean_covariates(seeds))
+    theta = own_share * expit(own[:, space.theta_columns])
+    theta += (1 - own_share) * expit(rows[:, space.theta_columns])
+    own[:, space.theta_columns] = LogOdds().link(theta)
+    own[:, space.weight_column] = point[host, space.weight_column] - rng.uniform(1, 4, n_starts)
+    starts[np.arange(n_starts), removed] = own
+    return inside(objective, starts)
+
+
+def _random_slopes(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Heavy tails let some starts be nearly vertical curves, which can fit a few rows best."""
+    return 2 * rng.standard_t(3, shape)
 
 
 def _all_but_ignoring_the_data(space: Space, point: Floats) -> Floats:
@@ -138,18 +180,6 @@ def idle(objective: Objective, coin: int, point: Floats) -> Floats:
     point[coin, space.theta_columns] = np.log(heads / tails)
     point[coin, space.weight_column] = -np.log(1 + objective.totals[2])
     return space.conformed(point)
-
-
-def inside(objective: Objective, points: Floats) -> Floats:
-    """Move off the boundary, which EM cannot leave, by much less than the data can see."""
-    space, (heads, tails, units) = objective.space, objective.totals
-    highest = np.full(space.shape[1], _STEEPEST_START)
-    highest[space.theta_columns] = np.log(100 * (1 + heads + tails))
-    lowest = -highest
-    lowest[space.weight_column] = -np.log(100 * (1 + units))
-    if space.spread_column is not None:
-        lowest[space.spread_column] = -np.log(100 * objective.typical_tosses * np.sqrt(1 + units))
-    return space.conformed(np.clip(points, lowest, highest))
 
 
 def nudged(objective: Objective, log_odds: Floats, sds: Floats) -> Floats:

@@ -14,6 +14,7 @@ from em_baseline.model.transforms import LOG_ZERO, LogOdds, log_total
 
 _FLAT = 1e-11  # relative curvature below which a direction counts as flat
 _LONGEST_STEP = 3.0  # on the link scale
+_LONGEST_STRIDE = 16.0  # in EM steps
 _SATURATED = 700.0  # log odds past which a chance underflows
 
 
@@ -81,6 +82,31 @@ def em_step(
     objective: Objective, points: Floats, constraints: Constraints = UNCONSTRAINED
 ) -> Floats:
     return m_step(objective.space, points, objective.expect(points), constraints)
+
+
+def squared_em_step(objective: Objective, points: Floats) -> tuple[Floats, Floats]:
+    """Take two EM steps, extrapolate along them, and take a third from there if that is higher.
+
+    This is SQUAREM (Varadhan and Roland, 2008). Also return the objective one step before the end.
+    """
+    space = objective.space
+    first = em_step(objective, points)
+    at_first = objective.expect(first)
+    second = m_step(space, first, at_first)
+
+    step = np.clip(first - points, -_SATURATED, _SATURATED)
+    change = np.clip(second - first, -_SATURATED, _SATURATED) - step
+    information = (at_first.up + at_first.down) * space.counted
+    step_size = (information * step**2).sum(axis=(1, 2), keepdims=True)
+    change_size = (information * change**2).sum(axis=(1, 2), keepdims=True)
+    stride = np.sqrt(np.clip(step_size / (change_size + 1e-200), 1, _LONGEST_STRIDE**2))
+    beyond = 2 * (stride - 1) * step + (stride**2 - 1) * change
+    leap = moved(space, second, second + np.clip(beyond, -2, 2), UNCONSTRAINED)
+
+    at_leap = objective.expect(leap)
+    higher = at_leap.value > at_first.value
+    ends = np.where(higher[:, None, None], m_step(space, leap, at_leap), second)
+    return ends, np.maximum(at_leap.value, at_first.value)
 
 
 def _falling_fit(log_odds: Floats, tosses: Floats) -> Floats:

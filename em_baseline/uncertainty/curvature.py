@@ -15,8 +15,8 @@ from em_baseline.arrays import Floats
 from em_baseline.model.objective import Objective
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.space import Entry, Space
+from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
-from em_baseline.search.starts import inside
 from em_baseline.search.steps import Quadratic
 from em_baseline.uncertainty.quantities import Quantities
 

@@ -15,10 +15,11 @@ from em_baseline.arrays import Bools, Floats, Ints
 from em_baseline.model.naming import falling_runs, theta_order
 from em_baseline.model.objective import Objective
 from em_baseline.model.space import Entry, permute
+from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
 from em_baseline.search.coarse import coarsen
 from em_baseline.search.optima import swappable
-from em_baseline.search.starts import inside, neighbours, scattered_starts
+from em_baseline.search.starts import neighbours, scattered_starts
 from em_baseline.search.steps import Constraints, em_step, moved
 from em_baseline.uncertainty.curvature import variances
 from em_baseline.uncertainty.quantities import Quantities
