@@ -70,6 +70,12 @@ def chance(value: float | None, places: int = 3) -> str:
     return fixed(value, places)
 
 
+def resolved(chances: np.ndarray, rounds: Rounds) -> np.ndarray:
+    """A climb may stop just short of 0 or 1, by far less than one toss can show: round that off."""
+    rounded = chances.round(len(str(rounds.total_tosses)) + 2)
+    return np.where((rounded == 0) | (rounded == 1), rounded, chances)
+
+
 def significant(value: float) -> str:
     """Write a chance with up to three digits that tell it from 0 and from 1."""
     gap = min(value, 1 - value) if value > 0.99 else value

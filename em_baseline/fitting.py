@@ -14,11 +14,12 @@ from em_baseline.model.mixture import Mixture, PerCoin
 from em_baseline.model.objective import Objective, label_probabilities, unit_log_likelihoods
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem, prepare
-from em_baseline.model.space import Estimates, Parameters
+from em_baseline.model.space import Entry, Estimates, Parameters
 from em_baseline.model.transforms import IMPOSSIBLE
 from em_baseline.search.best_fit import Optimum, Path, best_fit
 from em_baseline.search.textbook import starting_point, starting_theta, textbook_em
 from em_baseline.uncertainty.intervals import Intervals, intervals_around
+from em_baseline.uncertainty.separation import limits
 from em_baseline.uncertainty.unseen import all_units
 
 ESTIMATES = ("ml", "map")
@@ -131,6 +132,10 @@ class Fit(Step):
                 objective, self.path[-1], self.optima, level
             )
         return self.known_intervals[level]
+
+    def limits(self, level: float = 0.95) -> dict[Entry, float]:
+        """Return the estimates that a separating covariate sends to a limit, and those limits."""
+        return limits(self.problem.space, self.point, lambda: self.intervals(level).parameters)
 
     def classify(self, new: Rounds) -> Floats:
         """Return label probabilities (row, coin) for new rounds; NaN for an impossible one."""

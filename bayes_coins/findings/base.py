@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bayes_coins.posterior.marginals import PosteriorSummary
-from bayes_coins.wording import Vocabulary, chances
+from bayes_coins.wording import Vocabulary, chances, resolved
 from em_baseline.arrays import Floats
 from em_baseline.fitting import Fit
 from em_baseline.uncertainty.alternatives import Alternatives, Rival
@@ -36,7 +36,10 @@ class Case:
 
     def described(self, rival: Rival) -> str:
         """Return "thetas 0.6 and 0.2, with weights 0.5 and 0.5"."""
-        values, theta = rival.parameters, self.words.theta
+        values = {
+            name: resolved(rival.parameters[name], self.fit.rounds) for name in ("theta", "weights")
+        }
+        theta = self.words.theta
         if len(rival.point) == 1:
             return f"a {theta} of {chances(values['theta'])}"
         return (

@@ -1,13 +1,10 @@
 """Findings about where EM and the sampler ended."""
 
-import math
-
 import numpy as np
 
 from bayes_coins.findings.base import Case
-from bayes_coins.wording import chances, series, shortened
+from bayes_coins.wording import chances, resolved, series, shortened
 from em_baseline.checks import listing
-from em_baseline.uncertainty.curvature import runaway_slopes
 
 _RIVAL_OPTIMUM = 3.0  # log likelihood below the best: twenty times less likely
 _SHORT_OF_THE_BEST = 0.01
@@ -53,13 +50,11 @@ def boundary(case: Case) -> str | None:
 
 def separation(case: Case) -> str | None:
     fit, space, endless = case.fit, case.fit.problem.space, []
-    for entry in runaway_slopes(space, fit.point):
-        rising = bool(entry.of(fit.parameters) > 0)
-        ends = fit.intervals(case.level).parameters[entry.block.name][entry.index]
-        if math.isinf(ends[int(rising)]) and (entry.block.shared or fit.weights[entry.coin] > 0):
-            endless.append(
-                f"{case.words.name(space, entry)} runs to {'plus' if rising else 'minus'} infinity"
-            )
+    for entry, limit in fit.limits(case.level).items():
+        in_use = entry.block.shared or fit.weights[entry.coin] > 0
+        if in_use and not entry.block.is_chance:
+            sign = "plus" if limit > 0 else "minus"
+            endless.append(f"{case.words.name(space, entry)} runs to {sign} infinity")
     if not endless:
         return None
     return (
@@ -83,7 +78,7 @@ def several_modes(case: Case) -> str | None:
     what = "likelihood" if case.fit.estimate == "ml" else "posterior"
     return (
         f"The {what} has {len(rivals) + 1} optima that fit nearly as well as each other. The "
-        f"second has {case.words.theta}s {chances(rivals[0].theta)}, and a log {what} "
+        f"second has {case.words.theta}s {chances(resolved(rivals[0].theta, case.fit.rounds))}, and a log {what} "
         f"{abs(best.height - rivals[0].height):.2f} lower."
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import betaln, expit
 
-from em_baseline.arrays import Floats, Ints, blocks
+from em_baseline.arrays import Bools, Floats, Ints, blocks
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import Space, permute
@@ -59,6 +59,24 @@ def draw_order(
         for some in blocks(len(flat), target.size)
     ]
     return np.concatenate(orders).reshape(points.shape[:-1])
+
+
+def keeps_names(problem: Problem, points: Floats, reference: Floats) -> Bools:
+    """Say for each point whether matching its coins to the reference's would leave their names.
+
+    A coin with next to no units may be anywhere, so it takes no part.
+    """
+    space, sets = problem.space, problem.coins.alike
+    if space.sorted_by_theta or not sets:
+        return np.ones(len(points), dtype=bool)
+    conditions = problem.conditions()
+    target = expit(space.log_odds(reference, *conditions))
+    rates = expit(space.log_odds(points, *conditions))
+    heaviest = np.exp(space.log_weights(points, problem.strata())).max(axis=-1, keepdims=True)
+    rates = np.where(heaviest * problem.patterns.counts.sum() < 0.5, target, rates)
+    matched = permute(rates, matching_order(rates, target, sets))
+    gain = ((rates - target) ** 2 - (matched - target) ** 2).sum(axis=(1, 2))
+    return np.asarray(gain < 1e-9)
 
 
 def falling_runs(space: Space, point: Floats) -> tuple[Ints, ...]:

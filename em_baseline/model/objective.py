@@ -95,7 +95,7 @@ class Objective:
         """The work at one point, in about nanoseconds: of an E-step, and of Newton's step."""
         n_coins, n_columns = self.space.shape
         n_units, n_entries = len(self.patterns), n_coins * n_columns
-        per_feature = 10 if self.space.spread_column is None else 100
+        per_feature = 25 if self.space.spread_column is None else 100
         n_features = sum(part.tosses.condition.size for part in self.parts)
         n_features += sum(part.normaliser.size for part in self.parts if part.normaliser)
         e_step = n_coins * (

@@ -65,7 +65,7 @@ def log_total(logs: Floats, axis: int = -1) -> Floats:
 
 
 def log_sigmoid(log_odds: Floats) -> Floats:
-    return np.asarray(-np.logaddexp(0.0, -log_odds))
+    return np.asarray(np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds))))
 
 
 def normalise(joint: Floats) -> Floats:

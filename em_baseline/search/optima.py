@@ -41,7 +41,7 @@ _MOST_CLIMBS, _FEWEST_CLIMBS = 96, 3  # in one batch
 _BATCH_COST = 1.5e7  # of one Newton step for a whole batch, in the units of `Objective.cost`
 _HEATS = (4, 4, 8, 16)  # accelerated EM steps in each
 _SAME_HEIGHT = 1e-3  # runners as level as this are taken to be on one path
-_MOST_WORK_IN_A_RACE = 1e8  # of one E-step for all of its starts
+_RACE_COST = 4e6  # of one E-step for all starts, for each value that a coin has
 _LEFT_AFTER_A_RACE = 0.5  # at most, in log likelihood, for a finalist to gain
 _FEWEST_RACED = 12
 _MOST_BATCHES = 30
@@ -152,7 +152,7 @@ class _Search:
         objective, space = self.objective, self.objective.space
         if space.sorted_by_theta or len(space.coins) == 1 or not space.coins.free_theta.any():
             return
-        n_starts = min(_MOST_CLIMBS, int(_MOST_WORK_IN_A_RACE / objective.cost[0]))
+        n_starts = min(_MOST_CLIMBS, int(space.shape[1] * _RACE_COST / objective.cost[0]))
         if not self.plan.patience or n_starts < _FEWEST_RACED:
             return
         n_fruitless = n_fruitful = 0

@@ -1,65 +1,97 @@
-"""Intervals from one information matrix, for models with too many parameters to profile.
+"""Intervals from one information matrix, for models that are too dear to profile throughout.
 
-A chance gets Wilson's score interval, for as many tosses as would give it the same variance. That
-number is taken where half a head and half a tail are added to every chance, since on a boundary the
-curvature says nothing. A slope gets Wald's interval.
+A chance gets Wilson's (1927) score interval, for as many tosses as would give it the same
+variance. That number is taken where half a head and half a tail are added to every chance, since
+on a boundary the curvature says nothing. A slope gets Wald's interval.
+
+Both take the log likelihood to be near a quadratic, and `misfit` measures whether it is.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from em_baseline.arrays import Floats
 from em_baseline.model.objective import Objective
-from em_baseline.model.priors import LogPrior
-from em_baseline.model.space import Entry, Space
 from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
 from em_baseline.search.steps import Quadratic
 from em_baseline.uncertainty.quantities import Quantities
 
-RUNAWAY = 6.0  # log odds for one standard deviation; a steeper slope may be on its way to infinity
+_SIDES = np.array([-1.0, 1.0])
 
 
-def variances(objective: Objective, point: Floats, quantities: Quantities) -> Floats:
-    near = Quadratic.at(objective, point[None])
-    return np.asarray(
-        ((quantities.gradient(point) @ near.axes[0]) ** 2 / near.curvature).sum(axis=1)
-    )
+@dataclass(frozen=True, eq=False)
+class Sensitivity:
+    """What the curvature at a point says of some quantities."""
+
+    variance: Floats  # (quantity,)
+    ridge: Floats  # (quantity, coin, column): how the likeliest point moves as each rises by 1
+
+    @classmethod
+    def at(cls, objective: Objective, point: Floats, quantities: Quantities) -> "Sensitivity":
+        near = Quadratic.at(objective, point[None])
+        axes, curvature = near.axes[0], near.curvature[0]
+        along_axes = quantities.gradient(point) @ axes
+        variance = (along_axes**2 / curvature).sum(axis=1)
+        covariance = (along_axes / curvature) @ axes.T
+        ridge = covariance / (variance[:, None] + 1e-300)
+        return cls(variance, ridge.reshape(-1, *point.shape))
 
 
-def curvature_ends(
-    objective: Objective, point: Floats, entries: Sequence[Entry], reach: float
-) -> Floats:
-    """Return the lower and upper end (entry, 2), `reach` standard errors out."""
-    quantities, softened = Quantities.of(objective.space, entries), _with_half_counts(objective)
-    within = climb(softened, inside(objective, point)[None], 1e-2, max_steps=10).points[0]
-    variance = variances(softened, within, quantities)
-    estimate, nearby = (quantities.at(p) for p in (point, within))
-    sides, share = np.array([[-1.0], [1.0]]), expit(estimate)
-    pull = reach**2 * variance * expit(nearby) * expit(-nearby)  # z squared over the tosses
-    width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    wilson = np.clip((share + pull / 2 + sides * width) / (1 + pull), 0, 1)
-    wilson = np.stack([np.minimum(wilson[0], share), np.maximum(wilson[1], share)])  # if rounded
-    wald = quantities.for_users(estimate + sides * reach * np.sqrt(variance))
-    return np.where(quantities.is_chance, wilson, wald).T
+class Curvature:
+    """The cheap interval of each quantity, `reach` standard errors out."""
 
+    def __init__(
+        self, objective: Objective, estimate: Floats, quantities: Quantities, reach: float
+    ) -> None:
+        self.objective = objective
+        self.estimate = estimate
+        self.quantities = quantities
+        self.reach = reach
+        softened = objective.softened(0.5)
+        start = inside(objective, estimate)[None]
+        self.within = climb(softened, start, 1e-2, max_steps=10).points[0]
+        self.sensitivity = Sensitivity.at(softened, self.within, quantities)
 
-def runaway_slopes(space: Space, point: Floats) -> list[Entry]:
-    entries = [entry for entry in space.distinct_entries if not entry.block.is_chance]
-    if not entries:
-        return []
-    sizes = np.abs(Quantities.of(space, entries).at(point))
-    return [entry for entry, size in zip(entries, sizes, strict=True) if size > RUNAWAY]
+    def ends(self) -> Floats:
+        """Return the lower and upper end (quantity, 2), as users see them."""
+        wald = self.quantities.for_users(self._wald().T).T
+        return np.where(self.quantities.is_chance[:, None], self._wilson(), wald)
 
+    def misfit(self, which: np.ndarray) -> Floats:
+        """Return how far, in standard errors, the likelihood puts the worse end of each interval.
 
-def _with_half_counts(objective: Objective) -> Objective:
-    prior = LogPrior.of(objective.space)
-    halves = {name: 0.5 * (getattr(prior, name) > 0) for name in ("heads", "tails", "units")}
-    if objective.prior:
-        halves = {name: half + getattr(objective.prior, name) for name, half in halves.items()}
-    return objective.with_prior(
-        replace(prior, precision=prior.precision * (1 if objective.prior else 0.01), **halves)
-    )
+        That is from where the curvature puts it, and is infinite for an end on a boundary.
+        """
+        quantities, space = self.quantities[which], self.objective.space
+        is_chance = quantities.is_chance[:, None]
+        ends = np.where(is_chance, logit(self._wilson()[which]), self._wald()[which])
+        shifts = ends - quantities.at(self.estimate)[:, None]
+        on_boundary = ~(np.abs(shifts) < 100).all(axis=1)
+        ends[on_boundary] = shifts[on_boundary] = 0
+
+        top = self.objective.value(self.estimate[None])[0]
+        worst = np.where(on_boundary, np.inf, 0.0)
+        for end, shift in zip(ends.T, shifts.T, strict=True):
+            points = self.estimate + shift[:, None, None] * self.sensitivity.ridge[which]
+            points = quantities.moved_to(space.conformed(points), end)
+            fall = np.maximum(top - self.objective.value(points), 0)
+            worst = np.maximum(worst, np.abs(np.sqrt(2 * fall) - self.reach))
+        return worst
+
+    def _wald(self) -> Floats:
+        half_width = self.reach * np.sqrt(self.sensitivity.variance)
+        return self.quantities.at(self.estimate)[:, None] + half_width[:, None] * _SIDES
+
+    def _wilson(self) -> Floats:
+        share = expit(self.quantities.at(self.estimate))[:, None]
+        log_odds = self.quantities.at(self.within)
+        one_over_tosses = self.sensitivity.variance * expit(log_odds) * expit(-log_odds)
+        pull = self.reach**2 * one_over_tosses[:, None]
+        half_width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+        lower, upper = ((share + pull / 2 + half_width * _SIDES) / (1 + pull)).T
+        # Rounding must not put an estimate of 0 or 1 outside its own interval.
+        share = share[:, 0]
+        return np.column_stack([np.clip(lower, 0, share), np.clip(upper, share, 1)])

@@ -2,7 +2,7 @@
 
 An interval runs from the lowest to the highest value that a parameter takes among all points whose
 log likelihood is within half the chi-square quantile of the estimate's, the coins keeping their
-order. Each end is found by following the profile outwards, and is then challenged from other
+names. Each end is found by following the profile outwards, and is then challenged from other
 starts, since another arrangement of the coins may reach further.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from em_baseline.arrays import Bools, Floats, Ints
-from em_baseline.model.naming import falling_runs, theta_order
+from em_baseline.model.naming import falling_runs, keeps_names, theta_order
 from em_baseline.model.objective import Objective
 from em_baseline.model.space import Entry, permute
 from em_baseline.search.boundary import inside
@@ -21,13 +21,14 @@ from em_baseline.search.coarse import coarsen
 from em_baseline.search.optima import swappable
 from em_baseline.search.starts import neighbours, scattered_starts
 from em_baseline.search.steps import Constraints, em_step, moved
-from em_baseline.uncertainty.curvature import variances
+from em_baseline.uncertainty.curvature import Sensitivity
 from em_baseline.uncertainty.quantities import Quantities
 
 _TOLERANCE = 1e-5
 _CLOSE_ENOUGH = 5e-4  # in standard errors
 _FAR = 40.0  # on the link scale: as good as a chance of 0 or 1, or an infinite slope
 _NEGLIGIBLE_HEADS = 1e-6  # expected in all the tosses, at which a chance is as good as 0
+_HOPELESS = 200.0  # a fall in the log likelihood past which its size is of no interest
 _MOST_CHALLENGES = 8
 _MOST_RIVALS = 48
 _CHALLENGE_COST = 1e7  # of one Newton step for all rivals, in the units of `Objective.cost`
@@ -63,6 +64,8 @@ class Profile:
         far = np.where(self.quantities.is_chance, negligible, _FAR)
         boundary = self._position_of(ends, self.outward * far)
         self.boundary = np.maximum(boundary, self.position)
+        self.within = inside(objective, self.optima[0])
+        self.sensitivity = Sensitivity.at(objective, self.within, self.quantities)
         self.close_enough = _CLOSE_ENOUGH + 100 * objective.rounding
 
     def ends(self) -> Floats:
@@ -112,15 +115,12 @@ class Profile:
 
     def _excess(self, heights: Floats) -> Floats:
         """Return the fall beyond what is allowed, in standard errors, where it is near linear."""
-        return np.asarray(np.sqrt(2 * np.clip(self.top - heights, 0, 200)) - self.reach)
+        return np.asarray(np.sqrt(2 * np.clip(self.top - heights, 0, _HOPELESS)) - self.reach)
 
     def _first_distance(self) -> Floats:
         """Guess the distance to each end from the curvature, which is no guide on a boundary."""
-        point, chance = self.optima[0], self.quantities.is_chance
-        sd, log_odds = (
-            np.sqrt(variances(self.objective, point, self.quantities)),
-            self.quantities.at(point),
-        )
+        chance, log_odds = self.quantities.is_chance, self.quantities.at(self.within)
+        sd = np.sqrt(self.sensitivity.variance)
         sd = np.where(chance, sd * np.sqrt(expit(log_odds) * expit(-log_odds)) / 2, sd)
         least = 1 / (2 * np.sqrt(1 + self.objective.totals[:2].sum()))
         return np.asarray(self.reach * np.clip(sd, least, np.where(chance, 0.1, 1.0)))
@@ -225,13 +225,13 @@ class Profile:
     def _climb(
         self, objective: Objective, near: Floats, ends: Ints, positions: Floats, steps: int = 60
     ) -> tuple[Floats, Floats]:
-        starts, held = self.quantities[ends].held_at(
-            inside(objective, near), self._value(ends, positions)
-        )
+        """Return the best points with each end's parameter held at a position, and their heights.
+
+        A point that has renamed the coins says nothing about that parameter, and has no height.
+        """
+        starts, held = self._starts(objective, near, ends, positions)
         constraints = Constraints(held, self.runs)
-        starts = em_step(
-            objective, moved(objective.space, starts, starts, constraints), constraints
-        )
+        starts = em_step(objective, starts, constraints)
         if not steps:
             return starts, objective.value(starts)
         ascent = climb(
@@ -242,7 +242,23 @@ class Profile:
             max_steps=steps,
             give_up_below=self.top - 4 * self.reach**2 if objective is self.objective else -np.inf,
         )
-        return ascent.points, ascent.value
+        named_alike = keeps_names(objective.problem, ascent.points, self.optima[0])
+        return ascent.points, np.where(named_alike, ascent.value, self.top - _HOPELESS)
+
+    def _starts(
+        self, objective: Objective, near: Floats, ends: Ints, positions: Floats
+    ) -> tuple[Floats, Bools]:
+        """Move each parameter to its position: alone, or along its ridge if that ends higher."""
+        space, quantities = objective.space, self.quantities[ends]
+        near, values = inside(objective, near), self._value(ends, positions)
+        shift = values - quantities.at(near)
+        along = space.conformed(near + shift[:, None, None] * self.sensitivity.ridge[ends])
+        candidates = []
+        for start in (near, inside(objective, along)):
+            start, held = quantities.held_at(start, values)
+            candidates.append(moved(space, start, start, Constraints(held, self.runs)))
+        heights = objective.value(np.concatenate(candidates)).reshape(2, -1)
+        return np.where((heights[1] > heights[0])[:, None, None], *candidates[::-1]), held
 
 
 def _best_of_each(trial: Ints, heights: Floats, most: int, apart: float) -> Ints:

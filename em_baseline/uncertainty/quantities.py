@@ -9,6 +9,7 @@ from scipy.special import expit
 from em_baseline.arrays import Bools, Floats, Ints
 from em_baseline.model.space import Entry, Space
 from em_baseline.model.transforms import LOG_ZERO, Scaled, log_sigmoid, log_total
+from em_baseline.search.steps import Constraints, moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,11 @@ class Quantities:
         points = np.where(held, links[:, None, None], points)
         held[each, -1, self.column] |= self._is_weight_slope
         return points, held
+
+    def moved_to(self, points: Floats, values: Floats) -> Floats:
+        """Write each value into a point of its own, whose other weights make room for it."""
+        points, held = self.held_at(points, values)
+        return moved(self.space, points, points, Constraints(held))
 
     def for_users(self, values: Floats) -> Floats:
         return np.where(self.is_chance, expit(values), values / self.scale)

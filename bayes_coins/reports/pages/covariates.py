@@ -69,8 +69,7 @@ def covariates_sentence(comparison: Comparison) -> str | None:
     said, slopes = f"The reference is {_reference(terms)}.", parameters(comparison, "slopes")
     ratios = []
     for slope in (slope for slope in slopes if slope.free):
-        estimate = slope.value if slope.posterior else slope.runaway or slope.value
-        value, low, high = (_ratio(x, slope.places) for x in (estimate, *slope.interval))
+        value, low, high = (_ratio(x, slope.places) for x in (slope.value, *slope.interval))
         ratios.append(f"{value} ({low} to {high}) for {slope.name.partition('slope ')[2]}")
     if not 0 < len(ratios) <= _MOST_RATIOS_IN_WORDS:
         return said
@@ -92,7 +91,7 @@ def _odds_ratios(comparison: Comparison, slopes: list[Parameter]) -> Table:
     header = ["odds ratio", *[em_name(comparison), interval] * bool(comparison.em)]
     rows = []
     for slope in slopes:
-        found = [(slope.runaway or slope.em, *slope.em_interval)] if slope.em_interval else []
+        found = [(slope.em, *slope.em_interval)] if slope.em_interval else []
         found += [(slope.value, *slope.interval)] if slope.posterior else []
         rows.append([slope.name.partition("slope ")[2]])
         for estimate, *ends in found:

@@ -4,7 +4,7 @@ from bayes_coins.posterior.marginals import PosteriorSummary
 from bayes_coins.reports.document import Block, Heading, Paragraph, Picture, Table
 from bayes_coins.reports.pages.parameters import parameters
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.wording import fixed, significant
+from bayes_coins.wording import fixed, resolved, significant
 from em_baseline.arrays import Floats
 from em_baseline.checks import counted
 from em_baseline.fitting import Fit
@@ -53,9 +53,8 @@ def _em(comparison: Comparison, fit: Fit) -> list[Block]:
 
 
 def _listed(values: Floats, fit: Fit) -> str:
-    """A lesser optimum is left just short of its boundary, by far less than one toss can show."""
     means = values.reshape(len(values), -1).mean(axis=1)
-    return ", ".join(map(significant, means.round(len(str(fit.rounds.total_tosses)) + 2)))
+    return ", ".join(map(significant, resolved(means, fit.rounds)))
 
 
 def _sampler(comparison: Comparison, posterior: PosteriorSummary) -> list[Block]:

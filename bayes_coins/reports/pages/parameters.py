@@ -1,15 +1,11 @@
 """A comparison's parameters as text, with the digits that their uncertainty supports."""
 
-import math
 from dataclasses import dataclass
-
-import numpy as np
 
 from bayes_coins.posterior.marginals import Marginal
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import DASH, chance, decimals, fixed, percent, span
 from em_baseline.model.space import Entry
-from em_baseline.uncertainty.curvature import RUNAWAY
 
 _ROUGH = 0.15  # Monte Carlo error of an sd, as a share of it, past which it has just one digit
 
@@ -20,7 +16,7 @@ class Parameter:
     name: str
     coin: str
     free: bool
-    em: float | None
+    em: float | None  # or the limit that it tends to
     em_interval: tuple[float, float] | None
     posterior: Marginal | None
 
@@ -49,22 +45,13 @@ class Parameter:
         assert self.em_interval is not None
         return self.em_interval
 
-    @property
-    def runaway(self) -> float | None:
-        """Infinity with its sign, if that is where EM's estimate is heading."""
-        if self.em is None or self.em_interval is None or self.entry.block.is_chance:
-            return None
-        end = self.em_interval[self.em > 0]
-        scale = self.entry.block.transform.link(np.array([self.em]))[self.entry.place]
-        return end if math.isinf(end) and abs(scale) > RUNAWAY else None
-
     def written(self, value: float | None, places: int | None = None) -> str:
         return (chance if self.entry.block.is_chance else fixed)(value, places or self.places)
 
     def em_cells(self) -> list[str]:
         if self.em_interval is None:
             return []
-        return [self.written(self.runaway or self.em), self._span(self.em_interval)]
+        return [self.written(self.em), self._span(self.em_interval)]
 
     def posterior_cells(self) -> list[str]:
         if not (posterior := self.posterior):
@@ -85,13 +72,14 @@ def parameters(comparison: Comparison, *blocks: str) -> list[Parameter]:
     """Return those of some blocks, or of all. One coin has no weight to speak of."""
     fit, posterior, space = comparison.em, comparison.posterior, comparison.problem.space
     ends, words = fit and fit.intervals(comparison.level).parameters, comparison.words
+    limits = fit.limits(comparison.level) if fit else {}
     return [
         Parameter(
             entry,
             words.name(space, entry),
             comparison.coins[entry.coin],
             space.varies(entry),
-            float(entry.of(fit.parameters)) if fit else None,
+            limits.get(entry, float(entry.of(fit.parameters))) if fit else None,
             tuple(ends[entry.block.name][entry.index].tolist()) if ends else None,
             posterior.marginal(entry) if posterior else None,
         )

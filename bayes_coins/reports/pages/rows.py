@@ -13,6 +13,7 @@ from bayes_coins.wording import (
     fixed,
     percent,
     probability,
+    resolved,
     shortened,
     span,
 )
@@ -204,7 +205,7 @@ def _rate_columns(rows: Rows, shown: Ints) -> list[tuple[str, list[str]]]:
     }
     rate = found[f"{rows.method}_rate"]
     if "rate_lower" not in found:
-        return [("rate", [chance(value) for value in rate])]
+        return [("rate", [chance(value) for value in resolved(rate, rows.rounds)])]
     ends = np.column_stack([found["rate_lower"], found["rate_upper"]])
     places = max(3, decimals(float(np.median(np.nan_to_num(np.diff(ends)))) / 4) - 1)
     interval = [span(pair, places) for pair in ends.tolist()]
