@@ -61,7 +61,7 @@ class TwoCoins:
         return by_unit.sum(axis=-1)
 
     def at(self, parameter, end):
-        """Return the profile at `end`, reached from the estimate in steps, so that no coins swap."""
+        """Return the profile at `end`, reached in steps so that no coins swap."""
         place, vector = self.free.index(parameter), self.start.copy()
         steps = 1e-6 * np.eye(len(vector))
 

@@ -76,9 +76,10 @@ def several_modes(case: Case) -> str | None:
     if not rivals:
         return None
     what = "likelihood" if case.fit.estimate == "ml" else "posterior"
+    second = chances(resolved(rivals[0].theta, case.fit.rounds))
     return (
         f"The {what} has {len(rivals) + 1} optima that fit nearly as well as each other. The "
-        f"second has {case.words.theta}s {chances(resolved(rivals[0].theta, case.fit.rounds))}, and a log {what} "
+        f"second has {case.words.theta}s {second}, and a log {what} "
         f"{abs(best.height - rivals[0].height):.2f} lower."
     )
 

@@ -18,7 +18,7 @@ from em_baseline.data import patterns
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Cells, Patterns
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.generating import draw_recorded
+from em_baseline.model.generating import Chances, draw_units
 from em_baseline.model.mixture import Mixture
 from em_baseline.model.problem import Problem, prepare
 from em_baseline.model.space import Block
@@ -230,17 +230,15 @@ def _random_heads(
         (unit.weights + 1e-300) * (unit.log_mask == 0), (*shape, form.n_coins)
     )
     weights = (weights / weights.sum(axis=-1, keepdims=True)).reshape(-1, form.n_coins).T
-    _, heads = draw_recorded(
-        by_cell(rates),
-        by_cell(unit.spread[..., None, :]) if form.spread else None,
-        weights,
-        (
-            np.arange(weights.shape[1]).repeat(cells[-1]),
-            tosses,
-            floor if form.highest_floor else None,
-        ),
-        rng,
+    chances = Chances(
+        weights=weights,
+        log_odds=by_cell(rates),
+        log_spread=by_cell(unit.spread[..., None, :]) if form.spread else None,
+        owner=np.arange(weights.shape[1]).repeat(cells[-1]),
+        tosses=tosses,
+        floor=floor if form.highest_floor else None,
     )
+    _, heads = draw_units(chances, rng)
     return heads.reshape(cells if form.slots else shape)
 
 

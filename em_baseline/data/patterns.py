@@ -98,6 +98,11 @@ class Patterns:
     def n_units(self) -> int:
         return int(self.counts.sum())
 
+    def with_heads(self, heads: Ints) -> "Patterns":
+        """Return units of the same shapes, with other heads in `cells`."""
+        cells = self.cells._replace(heads=heads)
+        return replace(self, kinds=cells, members=np.arange(heads.size, dtype=np.int32))
+
     def summed(self, by_kind: np.ndarray) -> np.ndarray:
         """Add up a value for each kind of cell over each pattern's cells."""
         sums = np.zeros(len(self), dtype=by_kind.dtype)
