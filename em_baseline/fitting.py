@@ -31,8 +31,11 @@ class Step(Estimates):
 
     parameters: Parameters
     log_likelihood: float
-    rounds: Rounds = field(repr=False)
     problem: Problem = field(repr=False)
+
+    @property
+    def rounds(self) -> Rounds:
+        return self.problem.rounds
 
     @cached_property
     def point(self) -> Floats:
@@ -121,7 +124,7 @@ class Fit(Step):
     def trace(self) -> tuple[Step, ...]:
         """The start, and the parameters after each step."""
         steps = (self.path[step] for step in range(len(self.path)))
-        return tuple(Step(s.parameters, s.log_likelihood, self.rounds, self.problem) for s in steps)
+        return tuple(Step(s.parameters, s.log_likelihood, self.problem) for s in steps)
 
     def intervals(self, level: float = 0.95) -> Intervals:
         """Return profile intervals or, where there are very many thetas, Wilson's."""
@@ -139,7 +142,8 @@ class Fit(Step):
 
     def classify(self, new: Rounds) -> Floats:
         """Return label probabilities (row, coin) for new rounds; NaN for an impossible one."""
-        return label_probabilities(self.problem.on(new), self.point)[new.pattern_of_row]
+        problem = self.problem.on(new)
+        return label_probabilities(problem, self.point)[problem.rounds.pattern_of_row]
 
     def score(self, new: Rounds) -> float:
         """Return the total log likelihood of new rounds, as for cross-validation."""
@@ -184,7 +188,6 @@ def fit(
     return Fit(
         path[-1].parameters,
         path[-1].log_likelihood,
-        rounds,
         problem,
         path,
         tuple(optima),

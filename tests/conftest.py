@@ -28,6 +28,11 @@ def shared(name):
     return json.loads(path.read_text()) if path.suffix == ".json" else path
 
 
+def flowing(report):
+    """Return a result's report, or any text, on one line."""
+    return " ".join(str(report).split())
+
+
 def run_command(*words, status=0, **options):
     """Run bayes-coins in a process of its own."""
     command = [sys.executable, "-m", "bayes_coins", *map(str, words)]

@@ -99,9 +99,9 @@ def test_damaged_foreign_and_newer_files(table, tmp_path, monkeypatch, two_coins
         with pytest.raises(ValueError, match=message):
             bc.load(table(contents, "r.nc"))
     with monkeypatch.context() as later:
-        later.setattr(netcdf, "FORMAT", 3)
+        later.setattr(netcdf, "FORMAT", 99)
         bc.compare(two_coins, method="em").save(tmp_path / "r.nc")
-    with pytest.raises(ValueError, match="format 3, from a newer"):
+    with pytest.raises(ValueError, match="format 99, from a newer"):
         bc.load(tmp_path / "r.nc")
 
 

@@ -114,6 +114,14 @@ class MixtureOptions:
     min_share: Annotated[
         float, option("Rounds with a lower share were not recorded.", "Mixture", "F")
     ] = 0
+    floor_on: Annotated[
+        str,
+        option("What had to reach the floor, with --same-coin.", "Mixture", "round|sum"),
+    ] = "round"
+    reference: Annotated[
+        list[str] | None,
+        option("A covariate's base level or value (repeatable).", "Mixture", "COLUMN=VALUE"),
+    ] = None
     labelled: Annotated[
         str,
         option(

@@ -95,7 +95,22 @@ def mixture_of(options: MixtureOptions) -> Mixture:
         options.min_share,
         options.labelled,
         per_coin("--spread-prior", [options.spread_prior], pairs=True) or AUTO,
+        options.floor_on,
+        assignments("--reference", options.reference, "arm=placebo") or None,
     )
+
+
+def assignments(option: str, texts: Sequence[str] | None, example: str) -> dict[str, str]:
+    """Read an option that is given as NAME=VALUE, once for each name."""
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value):
+            raise InputError(f"{option} is {text!r}; expected a name and a value, as in {example}.")
+        if name in found:
+            raise InputError(f"{option} names {name!r} twice.")
+        found[name] = value
+    return found
 
 
 def whole_numbers(option: str, text: str) -> list[int]:

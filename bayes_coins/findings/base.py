@@ -7,6 +7,7 @@ from bayes_coins.posterior.marginals import PosteriorSummary
 from bayes_coins.wording import Vocabulary, chances, resolved
 from em_baseline.arrays import Floats
 from em_baseline.fitting import Fit
+from em_baseline.model.mixture import Mixture
 from em_baseline.uncertainty.alternatives import Alternatives, Rival
 
 # These change what the numbers mean, so a report opens with them, in this order.
@@ -24,6 +25,7 @@ class Finding:
 class Case:
     fit: Fit
     alternatives: Alternatives
+    asked: Mixture  # with whatever was left at "auto"
     level: float
     em_shown: bool
     posterior: PosteriorSummary | None = None

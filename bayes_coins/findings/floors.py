@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_coins.findings.base import Case
+from bayes_coins.findings.within_units import disagreement
 from bayes_coins.wording import chances
 from em_baseline.arrays import Bools, Floats
 from em_baseline.checks import InputError
@@ -12,7 +13,8 @@ from em_baseline.data.patterns import Patterns
 from em_baseline.model.generating import simulated_units, some_units
 from em_baseline.model.objective import Objective, label_probabilities
 from em_baseline.model.problem import Floor
-from em_baseline.uncertainty.alternatives import Rival
+from em_baseline.model.selection import floors_that_fit
+from em_baseline.uncertainty.alternatives import Rival, refit
 from em_baseline.uncertainty.residuals import Residuals
 
 # With no real floor, the gain from putting one at the lowest round is about exponential.
@@ -26,67 +28,72 @@ _LEAST_VARIANCE = 0.05
 
 
 def missing_low_rounds(case: Case) -> str | None:
-    own, words = case.alternatives.own, case.words
-    if own.problem.patterns.tossed.n_units <= _MANY_BELOW:
+    problem, words = case.fit.problem, case.words
+    if problem.patterns.tossed.n_units <= _MANY_BELOW:
         return None
-    floors = _with_many_below(own, _floors_that_fit(own))
+    rules = [problem.mixture.floor_on]
+    if problem.rounds.has_repeats and not problem.floor:
+        # Rounds at different rates would also look as if the highest had to pass a floor.
+        rules = ["sum"] if disagreement(problem) else ["round", "sum"]
+    suspicions = [found for rule in rules if (found := _suspected_floor(case, rule))]
+    if not suspicions:
+        return None
+    rival, expected = max(suspicions, key=lambda found: round(found[0].log_likelihood, 3))
+    floor = rival.problem.floor
+    assert floor is not None
+    options = [
+        f"--{name.replace('_', '-')} {value:.10g}"
+        for name, value in floor._asdict().items()
+        if value
+    ]
+    if rival.problem.mixture.floor_on == "sum":
+        options.append("--floor-on sum")
+    estimates = case.described(rival)
+    if "spread" in rival.parameters:
+        estimates += f", and spreads of {chances(rival.parameters['spread'])}"
+    return (
+        f"No {words.unit} falls below {floor}, though the fit expects about {expected:,.0f} there. "
+        f"If such {words.unit}s were filtered out or never recorded, the estimates below are "
+        f"wrong: use {' '.join(options)}. EM then gives {estimates}, and a log likelihood "
+        f"{case.alternatives.gain(rival):,.1f} higher."
+    )
+
+
+def _suspected_floor(case: Case, rule: str) -> tuple[Rival, float] | None:
+    """Return the fit under the floor that gains most, and how many units it would have cut."""
+    own, settings = case.alternatives.own, {"floor_on": rule}
+    apart = rule == "round" and own.problem.rounds.has_repeats
+    if apart:
+        settings["spread"] = "none"  # the two do not combine
+
+    def as_the_rule_sees(rival: Rival) -> Rival:
+        return rival._replace(problem=rival.problem.merged(apart=True)) if apart else rival
+
+    seen = as_the_rule_sees(own)
+    floors = _with_many_below(seen, floors_that_fit(seen.problem))
     # A gap below the lowest round may only show that the coins are too few.
     if floors and (larger := case.alternatives.more_coins(1)):
-        floors = {f: floors[f] for f in _with_many_below(larger, list(floors))}
+        floors = {f: floors[f] for f in _with_many_below(as_the_rule_sees(larger), list(floors))}
     found, expected = None, 0.0
     needed = max(_GAIN_BEYOND_CHANCE, _CLEARLY_BETTER + _underdispersion(own))
     for floor in floors:
         try:
-            rival = case.alternatives.under(**floor._asdict())
+            rival = case.alternatives.under(**floor._asdict(), **settings)
         except InputError:  # past the limits of a floor with a spread
             continue
         gain = case.alternatives.gain(rival)
-        if gain - _GAIN_BEYOND_CHANCE * (all(floor) and found is not None) > needed:
+        second_rule = all(floor) and found is not None
+        if gain > needed + (_GAIN_BEYOND_CHANCE if second_rule else 0):
             found, expected = rival, floors[floor]
             needed = gain + _CLEARLY_BETTER
-    if not found:
-        return None
-    found = _with_a_round_share(case, found)
-    floor = Floor(found.problem.mixture.min_heads, found.problem.mixture.min_share)
-    spread = found.parameters.get("spread")
-    options = " ".join(
-        f"--{name.replace('_', '-')} {value:.10g}"
-        for name, value in floor._asdict().items()
-        if value
-    )
-    return (
-        f"No {words.unit} falls below {floor}, though the fit expects about {expected:,.0f} there. "
-        f"If such {words.unit}s were filtered out or never recorded, the estimates below are "
-        f"wrong: use {options}. EM then gives {case.described(found)}"
-        f"{'' if spread is None else f', and spreads of {chances(spread)}'}, and a log likelihood "
-        f"{case.alternatives.gain(found):,.1f} higher."
-    )
-
-
-def _floors_that_fit(own: Rival) -> list[Floor]:
-    """Return the highest floors that every unit reaches: in heads, in share, and in both."""
-    patterns = own.problem.patterns[own.problem.patterns.counts > 0]
-    kinds, given = patterns.kinds, own.problem.floor or Floor(0, 0)
-    if not patterns.heads.all():
-        return []
-
-    def lowest_peak(values: np.ndarray, floor: Floor) -> float:
-        values = values * (kinds.heads >= floor.heads(kinds.tosses))
-        return float(np.maximum.reduceat(values[patterns.members], patterns.starts[:-1]).min())
-
-    shares = kinds.heads / np.maximum(kinds.tosses, 1)
-    in_heads = given._replace(min_heads=int(lowest_peak(kinds.heads, given)))
-    floors = [in_heads]
-    if np.ptp(kinds.tosses[patterns.members]):
-        floors += [f._replace(min_share=lowest_peak(shares, f)) for f in (given, in_heads)]
-    return [floor for floor in dict.fromkeys(floors) if floor != given]
+    return (_with_a_round_share(found), expected) if found else None
 
 
 def _with_many_below(rival: Rival, floors: list[Floor]) -> dict[Floor, float]:
     """Return the floors below which a fit expects many units, and how many."""
     if not floors:
         return {}
-    patterns = rival.problem.patterns.tossed
+    patterns = rival.problem.as_simulated().patterns.tossed
     n_units = min(_SIMULATED_FOR_EACH * patterns.n_units, _most_units(patterns))
     units = simulated_units(rival.problem, patterns, rival.point, n_units, np.random.default_rng(0))
     below = {floor: np.count_nonzero(~_reaching(units, floor)) for floor in floors}
@@ -115,7 +122,7 @@ def _underdispersion(own: Rival) -> float:
     return float(n_cells @ (ratio - 1 - np.log(ratio)) / 2 * patterns.n_units / len(units))
 
 
-def _with_a_round_share(case: Case, found: Rival) -> Rival:
+def _with_a_round_share(found: Rival) -> Rival:
     """People cut at 0.06, and the lowest round then lies at 0.0602."""
     if not (share := found.problem.mixture.min_share):
         return found
@@ -125,6 +132,4 @@ def _with_a_round_share(case: Case, found: Rival) -> Rival:
         value = Objective(problem).value(found.point[None])[0]
         if value > found.log_likelihood - 2 * _CLEARLY_BETTER:
             break
-    return case.alternatives.under(
-        min_heads=problem.mixture.min_heads, min_share=problem.mixture.min_share
-    )
+    return refit(problem, found.point[None])

@@ -5,12 +5,21 @@ import math
 from scipy.special import chdtri
 
 from bayes_coins.findings.base import CHANCE_LEVEL, Case
-from bayes_coins.wording import chances, significant
+from bayes_coins.wording import Vocabulary, chances, significant
 from em_baseline.checks import counted
+from em_baseline.model.mixture import AUTO
+from em_baseline.uncertainty.alternatives import Alternatives, Rival
 
 
 def is_beyond_chance(gain: float, freedom: int) -> bool:
     return bool(2 * gain > chdtri(freedom, CHANCE_LEVEL))
+
+
+def _is_clearly_worse(smaller: Rival, alternatives: Alternatives) -> bool:
+    """BIC is too stern on a coin of many values; a spare one gains only about their number."""
+    freedom = alternatives.problem.space.n_free - smaller.problem.space.n_free
+    matched = not alternatives.problem.space.sorted_by_theta
+    return matched and is_beyond_chance(-alternatives.gain(smaller), 3 * freedom)
 
 
 def fewer_coins_suffice(case: Case) -> str | None:
@@ -20,6 +29,7 @@ def fewer_coins_suffice(case: Case) -> str | None:
         n_coins < 3
         or not case.fit.rounds.total_tosses
         or not (smaller := case.alternatives.fewer_coins)
+        or _is_clearly_worse(smaller, case.alternatives)
     ):
         return None
     n_fewer = len(smaller.point)
@@ -36,7 +46,7 @@ def one_coin_suffices(case: Case) -> str | None:
     if n_coins == 1 or not case.fit.rounds.total_tosses or not case.alternatives.one_coin:
         return None
     (one, simple), full = case.alternatives.one_coin, case.alternatives.own.bic
-    if simple > full + 1e-6:
+    if simple > full + 1e-6 or _is_clearly_worse(one, case.alternatives):
         return None
     spread = one.parameters.get("spread")
     return (
@@ -49,10 +59,28 @@ def one_coin_suffices(case: Case) -> str | None:
 
 def poor_fit(case: Case) -> str | None:
     """Fire if more spread, or more coins, gain far more than chance allows."""
-    alternatives, space, words = case.alternatives, case.fit.problem.space, case.words
-    n_units = case.fit.problem.patterns.tossed.n_units
-    if not n_units:
+    if not (remedies := _remedies(case.alternatives, case.words)):
         return None
+    # Labels that were only presumed to be controls may be what does not fit.
+    if case.asked.labelled == AUTO and case.fit.problem.chosen_labels:
+        as_sampled = Alternatives(case.alternatives.under(labelled="random"))
+        if not _remedies(as_sampled, case.words):
+            return None
+    words = case.words
+    gain, how = max(remedies)
+    return (
+        f"The {words.round}s vary more than {counted(len(case.fit.coins), words.coin)} can "
+        f"explain: {how} raises the log likelihood by at least {gain:,.1f}. Both methods' "
+        "intervals assume the model, so they may be too narrow."
+    )
+
+
+def _remedies(alternatives: Alternatives, words: Vocabulary) -> list[tuple[float, str]]:
+    """Return the gain of each richer model that is beyond chance, and that model in words."""
+    space = alternatives.problem.space
+    n_units = alternatives.problem.patterns.tossed.n_units
+    if not n_units:
+        return []
     remedies = []
     if (varied := alternatives.more_spread) and is_beyond_chance(
         alternatives.gain(varied), max(1, varied.problem.space.n_free - space.n_free)
@@ -69,11 +97,4 @@ def poor_fit(case: Case) -> str | None:
         space.sorted_by_theta or 2 * gain > freedom * math.log(n_units)
     ):
         remedies.append((gain, f"freeing the {words.coin}s and adding one"))
-    if not remedies:
-        return None
-    gain, how = max(remedies)
-    return (
-        f"The {words.round}s vary more than {counted(len(space.coins), words.coin)} can explain: "
-        f"{how} raises the log likelihood by at least {gain:,.1f}. Both methods' intervals assume "
-        "the model, so they may be too narrow."
-    )
+    return remedies

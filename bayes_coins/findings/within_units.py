@@ -2,40 +2,85 @@
 
 Given a cell's heads, their division among its rounds is hypergeometric whatever the coins are. So
 this test needs no fit: it sets the G statistic against that of random divisions.
+
+A floor on each round keeps the units whose heads bunch. So a cell that reached the floor is set
+only against divisions that reach it, and one that did not against those that do not.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaincc, xlogy
 
 from bayes_coins.findings.base import CHANCE_LEVEL, Case
-from em_baseline.arrays import Floats, Ints, distinct_rows, evenly_spaced, ranges, starts_of
+from em_baseline.arrays import Bools, Floats, Ints, distinct_rows, evenly_spaced, ranges, starts_of
 from em_baseline.data.merging import number_units
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.rounds import Rounds
+from em_baseline.model.problem import Floor, Problem
+from em_baseline.model.selection import floors_that_fit
 
 _MOST_ROUNDS, _MOST_IN_A_CELL, _DIVISIONS = 5000, 500, 200
+_FEWEST_DIVISIONS = 5  # against which a cell is judged
 _MOST_TOSSES = 10**9 - 1  # NumPy's limit for a hypergeometric draw
 
 
-def unit_disagrees(case: Case) -> str | None:
-    rounds, words, rng = case.fit.rounds, case.words, np.random.default_rng(0)
-    if rounds.same_coin is None or rounds.item_names or rounds.tosses.max() < 2:
+class Disagreement(NamedTuple):
+    times_chance: float  # the G statistic over its mean
+    rows: Ints  # of the worst cell
+
+
+def disagreement(problem: Problem) -> Disagreement | None:
+    """Where no floor is stated, one that the data could have had must not explain it either."""
+    rounds, rng = problem.rounds, np.random.default_rng(0)
+    if not rounds.has_repeats or rounds.item_names or rounds.tosses.max() < 2:
         return None
     rows, lengths = _some_cells(rounds, rng)
     if not rows.size:
         return None
-    heads, tosses, firsts = rounds.heads[rows], rounds.tosses[rows], starts_of(lengths)[:-1]
-    heads, tosses = heads.astype(np.int64), tosses.astype(np.int64)
+    heads, tosses = rounds.heads[rows].astype(np.int64), rounds.tosses[rows].astype(np.int64)
+    firsts = starts_of(lengths)[:-1]
+    divisions = _divided_at_random(heads, tosses, lengths, rng)
     by_cell = _g_statistic(heads, tosses, firsts)
-    by_chance = _g_statistic(_divided_at_random(heads, tosses, lengths, rng), tosses, firsts)
-    mean, variance = by_chance.mean(axis=0).sum(), by_chance.var(axis=0).sum() + 1e-9
-    # The tail is only approximately a gamma's, so the level leaves room.
-    if gammaincc(mean**2 / variance, by_cell.sum() * mean / variance) > CHANCE_LEVEL / 10 or (
-        by_cell.sum() <= by_chance.sum(axis=1).max() + 1e-6
-    ):
+    by_chance = _g_statistic(divisions, tosses, firsts)
+
+    def comparable(floor: Floor) -> Bools:
+        observed = np.logical_or.reduceat(heads >= floor.heads(tosses), firsts)
+        divided = np.logical_or.reduceat(divisions >= floor.heads(tosses), firsts, axis=1)
+        return np.asarray(divided == observed)
+
+    stated = problem.floor if rounds.apart else None
+    alike = comparable(stated) if stated else np.ones(by_chance.shape, dtype=bool)
+    if not (times_chance := _excess(by_cell, by_chance, alike)):
         return None
+    for floor in [] if problem.floor else floors_that_fit(problem.merged(apart=True)):
+        alike = comparable(floor)
+        if alike.any(axis=0).mean() > 0.5 and not _excess(by_cell, by_chance, alike):
+            return None
     worst = np.argmax(by_cell / (lengths - 1))
-    own = rows[firsts[worst] :][: lengths[worst]]
+    return Disagreement(times_chance, rows[firsts[worst] :][: lengths[worst]])
+
+
+def _excess(by_cell: Floats, by_chance: Floats, alike: Bools) -> float | None:
+    """Return G over its mean among the divisions that are alike, if that is beyond chance."""
+    cells = alike.sum(axis=0) >= _FEWEST_DIVISIONS
+    by_chance, alike = by_chance[:, cells], alike[:, cells]
+    observed = by_cell[cells].sum()
+    means = by_chance.mean(axis=0, where=alike)
+    variances = by_chance.var(axis=0, where=alike, ddof=1) * (1 + 1 / alike.sum(axis=0))
+    mean, variance = means.sum() + 1e-9, variances.sum() + 1e-9
+    # The tail is only approximately a gamma's, so the level leaves room.
+    if gammaincc(mean**2 / variance, observed * mean / variance) > CHANCE_LEVEL / 10:
+        return None
+    highest = np.where(alike, by_chance, means).sum(axis=1).max()
+    return float(observed / mean) if observed > highest + 1e-6 else None
+
+
+def unit_disagrees(case: Case) -> str | None:
+    rounds, words = case.fit.rounds, case.words
+    if not (found := disagreement(case.fit.problem)):
+        return None
+    own = found.rows
     shares = rounds.heads[own] / rounds.tosses[own]
     first, second = (
         f"{rounds.heads[row]:,} of {rounds.tosses[row]:,} in {rounds.place(int(row))}"
@@ -43,7 +88,7 @@ def unit_disagrees(case: Case) -> str | None:
     )
     return (
         f"The {words.round}s that --same-coin sums into one unit cannot share one rate: they "
-        f"differ {by_cell.sum() / mean:,.1f} times as much as chance would make them. One unit has "
+        f"differ {found.times_chance:,.1f} times as much as chance would make them. One unit has "
         f"{first}, and {second}. Summing them can merge {words.coin}s that differ. If they are "
         "different samples, tests or raters, name that column with --item."
     )

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayes_coins import progress
 from em_baseline.arrays import Floats, blocks, evenly_spaced
-from em_baseline.data.rounds import Rounds
 from em_baseline.model.generating import draw_categories
 from em_baseline.model.objective import label_probabilities, parts_of
 from em_baseline.model.problem import Problem
@@ -30,10 +29,9 @@ def mean_probabilities(problem: Problem, fitted: Problem, points: Floats) -> Flo
     return label_probabilities(problem, thinned(fitted, points))
 
 
-def sample_labels(
-    rounds: Rounds, problem: Problem, points: Floats, rng: np.random.Generator
-) -> np.ndarray:
+def sample_labels(problem: Problem, points: Floats, rng: np.random.Generator) -> np.ndarray:
     """Draw a label (chain, draw, row) for each draw. Rows of one unit get the same label."""
+    rounds = problem.rounds
     unit, pattern = rounds.written_out()
     flat = points.reshape(-1, *problem.space.shape)
     parts = [part for _, part in parts_of(problem, problem.patterns)]

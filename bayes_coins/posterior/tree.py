@@ -24,15 +24,13 @@ BY_DRAW = ("chain", "draw")
 _VERDICTS = {True: "yes", False: "no", None: "unknown"}
 
 
-def build_tree(
-    rounds: Rounds, problem: Problem, run: Run, seed: int, all_rounds: int = 0
-) -> xr.DataTree:
+def build_tree(problem: Problem, run: Run, seed: int, all_rounds: int = 0) -> xr.DataTree:
     """`all_rounds` counts the rounds of every group that is kept along with this one."""
-    draws, rng = run.draws, _label_rng(seed)
+    rounds, draws, rng = problem.rounds, run.draws, _label_rng(seed)
     variables, coords = block_variables(problem.space, run.parameters)
     by_draw, n_rows = {name: coords[name] for name in BY_DRAW}, int(rounds.counts.sum())
     if run.order[..., 0].size * max(n_rows, all_rounds) <= MOST_LABELS_STORED:
-        variables["label"] = (*BY_DRAW, "round"), sample_labels(rounds, problem, draws.points, rng)
+        variables["label"] = (*BY_DRAW, "round"), sample_labels(problem, draws.points, rng)
         coords["round"] = np.arange(n_rows)
     if problem.floor:
         variables["all_units"] = BY_DRAW, all_units_draws(problem, draws.points, seed)
@@ -127,7 +125,7 @@ def draw_labels(
         )
     rng = _label_rng(chosen_seed(posterior.attrs.get("seed") if seed is None else seed))
     coords = {name: posterior[name] for name in BY_DRAW} | {"round": np.arange(n_rows)}
-    return xr.DataArray(sample_labels(rounds, problem, points, rng), coords, name="label")
+    return xr.DataArray(sample_labels(problem, points, rng), coords, name="label")
 
 
 def _label_rng(seed: int) -> np.random.Generator:

@@ -9,7 +9,15 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_coins.pymc_model.density import Form, Tensor, Unit, log_choose, log_probability, log_seen
-from bayes_coins.pymc_model.units import MAX_SLOTS, Arrays, arrays_of, form_of, n_slots, unit_of
+from bayes_coins.pymc_model.units import (
+    MAX_SLOTS,
+    Arrays,
+    arrays_of,
+    form_of,
+    has_a_slot_for_each_item,
+    n_slots,
+    unit_of,
+)
 from bayes_coins.pymc_model.variables import for_users, settings_of, variable
 from em_baseline.arrays import Floats
 from em_baseline.beta_binomial import ONE_COIN_WITH_SPREAD, check_bare
@@ -52,7 +60,7 @@ def build_model(
     """
     one_of("labels", labels, ("summed", "latent"))
     problem = prepare(rounds, mixture)
-    space, own = problem.space, {"theta": theta, "weights": weights}
+    rounds, space, own = problem.rounds, problem.space, {"theta": theta, "weights": weights}
     if theta and not space.coins.free_theta.all():
         raise InputError("The mixture fixes a theta, so theta cannot also come from a function.")
     if weights and not space.free_weights:
@@ -138,7 +146,7 @@ def _observe(
     unit_of_round = rounds.written_out()[0]
     if "weights" in by_round:  # a unit's rounds share a coin, so its first round speaks for it
         blocks["weights"] = blocks["weights"][np.unique(unit_of_round, return_index=True)[1]]
-    by_item = not problem.space.terms and "theta" not in by_round
+    by_item = has_a_slot_for_each_item(problem) and "theta" not in by_round
     if "theta" in by_round:
         arrays, rates = _cell_for_each_round(rounds, problem, units, blocks["theta"])
     else:

@@ -6,7 +6,13 @@ import numpy as np
 import pymc as pm
 
 from bayes_coins.pymc_model.density import log_probability
-from bayes_coins.pymc_model.units import Arrays, arrays_of, form_of, unit_of
+from bayes_coins.pymc_model.units import (
+    Arrays,
+    arrays_of,
+    form_of,
+    has_a_slot_for_each_item,
+    unit_of,
+)
 from bayes_coins.pymc_model.variables import settings_of, variable
 from em_baseline.arrays import Floats, starts_of
 from em_baseline.model.problem import Problem
@@ -53,5 +59,5 @@ def graph_key(problem: Problem) -> Hashable:
 
 def _arrays(problem: Problem) -> Arrays:
     patterns = problem.patterns
-    by_item = not problem.space.terms
+    by_item = has_a_slot_for_each_item(problem)
     return arrays_of(problem, patterns, patterns.cells, patterns.owner, by_item=by_item)[0]

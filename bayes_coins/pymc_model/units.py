@@ -29,9 +29,15 @@ class Arrays(NamedTuple):
     chosen: Any
 
 
+def has_a_slot_for_each_item(problem: Problem) -> bool:
+    """If not, a unit may have several cells of one item, and its slots are just its cells."""
+    return not (problem.space.terms or problem.rounds.apart)
+
+
 def n_slots(problem: Problem, units: Patterns) -> int:
-    space = problem.space
-    return int(units.lengths.max(initial=1)) if space.terms else max(1, len(space.items))
+    if has_a_slot_for_each_item(problem):
+        return max(1, len(problem.space.items))
+    return int(units.lengths.max(initial=1))
 
 
 def form_of(problem: Problem, slots: bool) -> Form:
@@ -78,8 +84,10 @@ def unit_of(
     space, weights = problem.space, blocks["weights"]
     if rates is None:
         rates = blocks["theta"].T
-        if space.items and space.terms:
+        if space.items and not has_a_slot_for_each_item(problem):
             rates = rates[pt.cast(arrays.item, "int64")]
+        elif arrays.heads.ndim > 1 and not space.items:
+            rates = pt.broadcast_to(rates, (arrays.heads.shape[1], len(space.coins)))
     if space.terms:
         tilt = pt.exp(pt.clip(pt.dot(arrays.covariates, blocks["slopes"].T), -300, 300))
         rates = rates * tilt / (1 - rates + rates * tilt)

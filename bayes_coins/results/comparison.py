@@ -26,6 +26,7 @@ from em_baseline.fitting import Fit
 from em_baseline.model.mixture import Mixture
 from em_baseline.model.objective import label_probabilities
 from em_baseline.model.problem import Problem
+from em_baseline.model.shares import sample_weights
 from em_baseline.model.space import Entry, Parameters
 from em_baseline.search.best_fit import Optimum
 
@@ -40,7 +41,6 @@ MOST_ROWS_IN_JSON = 1000
 class Comparison(Result):
     """`em` is None if EM was not asked for; `tree` and `posterior` if sampling was not."""
 
-    rounds: Rounds
     problem: Problem
     asked: Mixture  # with whatever was left at "auto"
     em: Fit | None
@@ -55,6 +55,10 @@ class Comparison(Result):
 
     def __repr__(self) -> str:
         return f"Comparison(coins={self.coins}, {self.rounds!r})"
+
+    @property
+    def rounds(self) -> Rounds:
+        return self.problem.rounds
 
     @property
     def mixture(self) -> Mixture:
@@ -118,6 +122,16 @@ class Comparison(Result):
         if self.em:
             return self.problem.space.unconstrain(self.em.optima[0].parameters)
         return self.problem.space.conformed(np.median(self.points(), axis=(0, 1)))
+
+    def sample_weights(self) -> Floats:
+        """Return each coin's share of the sample: the posterior's median, or else EM's estimate."""
+        if self.tree is None:
+            assert self.em is not None
+            return np.asarray(sample_weights(self.problem, self.em.point[None])[0])
+        points = self.points().reshape(-1, *self.problem.space.shape)
+        if self.problem.space.weight_terms:
+            points = thinned(self.problem, points, 1000, thrift=4)
+        return np.asarray(np.median(sample_weights(self.problem, points), axis=0))
 
     def labels(self) -> "pd.DataFrame":
         """Return each input row with both methods' label probabilities, coins and rates."""
@@ -194,16 +208,16 @@ class Comparison(Result):
         )
 
     def rows(self, new: Rounds | None = None) -> Rows:
-        return self._own_rows if new is None else self._rows(new, self.problem.on(new))
+        return self._own_rows if new is None else self._rows(self.problem.on(new))
 
     def labelling(self, new: Rounds | None = None) -> Labels:
         return Labels.of(self.rows(new))
 
     @cached_property
     def _own_rows(self) -> Rows:
-        return self._rows(self.rounds, self.problem)
+        return self._rows(self.problem)
 
-    def _rows(self, rounds: Rounds, problem: Problem) -> Rows:
+    def _rows(self, problem: Problem) -> Rows:
         points, found = {}, {}
         if self.em:
             points["em"], found["em"] = (
@@ -216,7 +230,7 @@ class Comparison(Result):
             if problem is not self.problem:
                 found["posterior"] = mean_probabilities(problem, self.problem, self.points())
         flag, fdr = self.settings.get("flag"), self.settings.get("fdr", USUAL_FDR)
-        return Rows(rounds, problem, points, found, self.level, flag, fdr)
+        return Rows(problem.rounds, problem, points, found, self.level, flag, fdr)
 
     def _read(self, new: "Rounds | TableSource") -> Rounds:
         return (

@@ -67,7 +67,8 @@ def funnel(comparison: Comparison) -> Funnel:
 
 
 def histogram(comparison: Comparison) -> Histogram:
-    problem, patterns = comparison.problem, comparison.problem.patterns.tossed
+    problem = comparison.problem.as_simulated()
+    patterns = problem.patterns.tossed
     # Yes-or-no answers have no rate of their own, so there a unit's total is shown.
     by_unit = patterns.kinds.tosses.max() == 1 or patterns.lengths.max() == 1
     heads, tosses, counts = (

@@ -18,7 +18,6 @@ from bayes_coins.storage.nodes import Node, Nodes, Record, nodes_of, stacked, tr
 from bayes_coins.storage.rounds import pack_origin, pack_rounds, unpack_origin, unpack_rounds
 from em_baseline.checks import InputError
 from em_baseline.data.names import Coded
-from em_baseline.data.rounds import Rounds
 from em_baseline.fitting import Fit
 from em_baseline.model.mixture import Mixture
 from em_baseline.model.problem import Problem, prepare
@@ -96,10 +95,9 @@ def _unpack_comparison(record: Record, nodes: Nodes) -> Comparison:
     problem = prepare(rounds, Mixture(**record["mixture"]))
     theirs = {path: node for path, node in nodes.items() if path != OURS}
     return Comparison(
-        rounds=rounds,
         problem=problem,
         asked=Mixture(**record["asked"]),
-        em=record["em"] and _unpack_em(record["em"], rounds, problem),
+        em=record["em"] and _unpack_em(record["em"], problem),
         tree=record["posterior"] and tree_of(theirs),
         posterior=record["posterior"] and PosteriorSummary.from_dict(record["posterior"]),
         findings=tuple(Finding(**finding) for finding in record["findings"]),
@@ -115,7 +113,7 @@ def _pack_em(fit: Fit, level: float) -> Record:
     return about | {"intervals": fit.intervals(level)}
 
 
-def _unpack_em(record: Record, rounds: Rounds, problem: Problem) -> Fit:
+def _unpack_em(record: Record, problem: Problem) -> Fit:
     def with_arrays(fields: Record) -> Record:
         return {
             name: with_arrays(v)
@@ -139,7 +137,6 @@ def _unpack_em(record: Record, rounds: Rounds, problem: Problem) -> Fit:
     return Fit(
         path[-1].parameters,
         path[-1].log_likelihood,
-        rounds,
         problem,
         path,
         tuple(Optimum(**with_arrays(optimum)) for optimum in record["optima"]),

@@ -1,4 +1,4 @@
-"""Format 1, rewritten as format 2 while it is read."""
+"""Older formats, rewritten step by step as the current one while they are read."""
 
 import numpy as np
 
@@ -12,6 +12,32 @@ from em_baseline.model.problem import scaled_prior
 # What every fit of format 1 was made under, where the defaults now follow the data.
 _THEN = {"spread": "none", "labelled": "random"}
 _BLOCKS = ("theta", "weights")
+
+
+def migrated(found: int, record: Record, nodes: Nodes) -> tuple[Record, Nodes]:
+    if found <= 1:
+        record, nodes = from_format_1(record, nodes)
+    if found <= 2:
+        record = from_format_2(record, nodes)
+    return record, nodes
+
+
+def from_format_2(record: Record, nodes: Nodes) -> Record:
+    """A floor was then on the sum of the rounds that share a coin."""
+    changed = dict(record)
+    for name in ("mixture", "asked", "settings"):
+        settings = record.get(name) or {}
+        if (settings.get("min_heads") or settings.get("min_share")) and _shares_coins(nodes):
+            changed[name] = settings | {"floor_on": "sum"}
+    if "best_mixture" in record:
+        changed["best_mixture"] = from_format_2(record["best_mixture"], nodes)
+    if "groups" in record:
+        changed["groups"] = [from_format_2(member, nodes) for member in record["groups"]]
+    return changed
+
+
+def _shares_coins(nodes: Nodes) -> bool:
+    return any("same_coin" in node.variables for node in nodes.values())
 
 
 def from_format_1(record: Record, nodes: Nodes) -> tuple[Record, Nodes]:

@@ -13,11 +13,11 @@ from bayes_coins import progress
 from bayes_coins.files import FilePath
 from bayes_coins.results.base import Result, plain
 from bayes_coins.storage.layout import Saved, packed, unpacked
-from bayes_coins.storage.migration import from_format_1
+from bayes_coins.storage.migration import migrated
 from bayes_coins.storage.nodes import Node
 from em_baseline.checks import InputError
 
-FORMAT = 2
+FORMAT = 3
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 # HDF5 ignores what follows its own end, and does not notice damage to most of what precedes it.
 _SEAL = b"\nbayes-coins sha256 "
@@ -65,14 +65,14 @@ def load(path: FilePath) -> Saved:
     attrs = nodes.pop("").attrs
     if "bayes_coins_format" not in attrs:
         raise InputError(f"{path} is a netCDF file, but not a result saved by bayes-coins.")
-    if (found := attrs["bayes_coins_format"]) not in (1, FORMAT):
+    if (found := attrs["bayes_coins_format"]) not in range(1, FORMAT + 1):
         raise InputError(
             f"{path} has format {found}, from a newer bayes-coins; this one reads formats up to "
             f"{FORMAT}. Upgrade to open it."
         )
     try:
         record = json.loads(attrs["bayes_coins_record"])
-        return unpacked(*from_format_1(record, nodes)) if found == 1 else unpacked(record, nodes)
+        return unpacked(*migrated(found, record, nodes))
     except (KeyError, TypeError, ValueError, IndexError):
         raise damaged from None
 

@@ -120,3 +120,9 @@ class Origin:
 
 def origin_of(rounds: Rounds) -> Origin | None:
     return rounds.source if isinstance(rounds.source, Origin) else None
+
+
+def without_table(rounds: Rounds) -> Rounds:
+    """Return the rounds for sending elsewhere: the table's other columns must not travel."""
+    origin = origin_of(rounds)
+    return rounds if origin is None else rounds.read_from(replace(origin, cells=None, path=None))

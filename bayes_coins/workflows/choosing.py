@@ -12,6 +12,7 @@ from bayes_coins.posterior.evidence import Evidence
 from bayes_coins.results.base import plain
 from bayes_coins.results.choice import NEGLIGIBLE, Candidate, Choice, model_name
 from bayes_coins.settings import USUAL_FDR, Sampling
+from bayes_coins.tables.origin import without_table
 from bayes_coins.workflows.comparing import assemble, trusted
 from bayes_coins.workflows.job import Job
 from bayes_coins.workflows.parallel import Workers, fastest
@@ -64,13 +65,13 @@ def run_choice(
     models = _Contest(rounds, job, max_coins, workers).run()
     probabilities = softmax([model.score for model in models])
     winner = models[int(probabilities.argmax())]
-    fit = replace(winner.fit, rounds=rounds)  # a worker returns a copy
+    fit = replace(winner.fit, problem=winner.fit.problem.on(rounds))  # workers lack the table
     if job.flag is not None:
         fit.problem.coins.index(str(job.flag), "flag")
     own_job = replace(
         job, mixture=replace(job.mixture, spread=winner.spread), sampling=fastest(job.sampling)
     )
-    case = Case(fit, Alternatives(fit), job.level, em_shown=True)
+    case = Case(fit, Alternatives.to(fit), job.mixture, job.level, em_shown=True)
     comparison = assemble(own_job, case, winner.run, winner.target, all_rounds=all_rounds)
     settings = asdict(job.mixture) | job.settings() | {"max_coins": max_coins, "level": job.level}
     return Choice(
@@ -125,7 +126,7 @@ class _Contest:
         ]
         # The largest model takes longest, so it starts first.
         found = self.workers.run_in_order(
-            partial(surveyed, self.rounds), mixtures[::-1], "Fitting the models"
+            partial(surveyed, without_table(self.rounds)), mixtures[::-1], "Fitting the models"
         )
         for model in reversed(found):
             family = self.families[model.spread]

@@ -53,7 +53,7 @@ def sample(
     from bayes_coins.posterior.tree import build_tree
 
     run = run_sampler(Target(problem), sampling)
-    tree = build_tree(rounds, problem, run, sampling.seed)
+    tree = build_tree(problem, run, sampling.seed)
     tree = tree if named else before_naming(tree)
     if run.diagnostics.converged is False:
         faults = "; ".join(run.diagnostics.faults)
@@ -147,7 +147,7 @@ def assemble(
         from bayes_coins.posterior.tree import build_tree
 
         if tree is None:
-            tree = build_tree(fit.rounds, fit.problem, run, job.sampling.seed, all_rounds)
+            tree = build_tree(fit.problem, run, job.sampling.seed, all_rounds)
         estimate = fit.parameters if case.em_shown else None
         all_units = np.asarray(tree["posterior/all_units"]) if fit.problem.floor else None
         posterior = summarise(fit.problem.space, run, target, job.level, estimate, all_units)
@@ -156,7 +156,6 @@ def assemble(
         libraries = ("arviz", *_LIBRARIES.get(run.engine, ()))
     progress.say("Checking the fit")
     return Comparison(
-        rounds=fit.rounds,
         problem=fit.problem,
         asked=replace(job.mixture, coins=len(fit.coins)),
         em=fit if case.em_shown else None,

@@ -17,11 +17,12 @@ from em_baseline.data.rounds import Rounds
 from em_baseline.model.coins import FLAT
 from em_baseline.model.mixture import AUTO
 from em_baseline.model.problem import prepare, scaled_prior
+from em_baseline.model.shares import sample_weights
 from em_baseline.uncertainty.alternatives import Alternatives, can_show_spread
 
 _PLAIN_ENGINES = ("exact", "textbook")
 _MOST = 0.9  # of a coin's rounds
-_WEIGHTS_DIFFER_BY = 0.005
+_WEIGHTS_DIFFER_BY, _WEIGHTS_CLEARLY_DIFFER_BY = 0.005, 0.05
 
 
 def fit_by_default(
@@ -36,7 +37,8 @@ def fit_by_default(
         progress.say("Fitting by EM")
         mixture = replace(job.mixture, spread=spread)
         fit = fitting.fit(rounds, mixture, start=job.start, steps=job.steps, estimate=job.estimate)
-        return Case(fit, Alternatives(fit), job.level, em_shown=job.method != "sample")
+        em_shown = job.method != "sample"
+        return Case(fit, Alternatives.to(fit), job.mixture, job.level, em_shown)
 
     stay_plain |= job.start is not None or job.sampling.engine in _PLAIN_ENGINES
     if (
@@ -119,11 +121,12 @@ def explained(case: Case, job: Job) -> dict[str, str]:
         )
     patterns = problem.patterns
     if n_labelled := int(patterns.counts[patterns.label != UNKNOWN].sum()):
-        said["labelled"] = _labelled(case, n_labelled)
+        said |= _labelled(case, n_labelled)
     return said
 
 
-def _labelled(case: Case, n_labelled: int) -> str:
+def _labelled(case: Case, n_labelled: int) -> dict[str, str]:
+    """Say how the labels were read and, if that was a guess that matters, what the other gives."""
     problem, units = case.fit.problem, counted(n_labelled, f"labelled {case.words.unit}")
     chosen, are = problem.chosen_labels, "is" if n_labelled == 1 else "are"
     controls = "controls added to the sample, which say nothing about the weights"
@@ -133,20 +136,30 @@ def _labelled(case: Case, n_labelled: int) -> str:
         f"{problem.mixture.labelled})."
     )
     if not problem.space.free_weights or n_labelled == problem.patterns.n_units:
-        return said
+        return {"labelled": said}
     other = "random" if chosen else "chosen"
     own, others = (
-        r.parameters["weights"]
-        for r in (case.alternatives.own, case.alternatives.under(labelled=other))
+        sample_weights(rival.problem, rival.point[None])[0]
+        for rival in (case.alternatives.own, case.alternatives.under(labelled=other))
     )
-    if np.abs(own - others).max() < _WEIGHTS_DIFFER_BY:
-        return said
+    gap = np.abs(own - others).max()
+    if gap < _WEIGHTS_DIFFER_BY:
+        return {"labelled": said}
     case_for_other = (
         "rows of the sample that were labelled afterwards, even if picked by their counts"
         if chosen
         else "controls that were added"
     )
-    return (
-        f"{said} If they are {case_for_other}, use --labelled {other}: EM's weights are then "
+    said += (
+        f" If they are {case_for_other}, use --labelled {other}: EM's weights are then "
         f"{chances(others.round(3))}, and not {chances(own.round(3))}."
     )
+    if case.asked.labelled != AUTO or gap < _WEIGHTS_CLEARLY_DIFFER_BY:
+        return {"labelled": said}
+    as_controls, as_sampled = (own, others) if chosen else (others, own)
+    both = (
+        f"The weights rest on something that the data cannot check: they are "
+        f"{chances(as_controls.round(3))} if the {units} {are} added controls, and "
+        f"{chances(as_sampled.round(3))} if they are part of the sample."
+    )
+    return {"labelled": said, "both_readings": both}

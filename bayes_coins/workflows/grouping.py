@@ -1,9 +1,14 @@
 """A separate fit for each value of a column."""
 
 import importlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from bayes_coins.results.base import plain
 from bayes_coins.results.groups import Failure, GroupResult, Groups, rows_by_group
@@ -13,7 +18,10 @@ from bayes_coins.tables.reading import Table, TableSource, read_table
 from bayes_coins.workflows.comparing import run_job
 from bayes_coins.workflows.job import METHODS, Job
 from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
+from em_baseline.arrays import Ints
 from em_baseline.checks import InputError, one_of
+from em_baseline.data.covariates import Column, values_of
+from em_baseline.data.names import Coded, as_name
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.mixture import Mixture, PerCoin
 from em_baseline.simulation import chosen_seed
@@ -83,7 +91,10 @@ def run_groups(table: Table, job: Job, max_coins: int | None, workers: Workers) 
         except InputError as error:
             tasks.append((value, Failure(str(error))))
     all_rounds = sum(rounds.n_rounds for _, rounds in tasks if isinstance(rounds, Rounds))
-    work = partial(_fit_group, job, max_coins, all_rounds)
+    references = _common_references([r for _, r in tasks if isinstance(r, Rounds)])
+    references |= job.mixture.reference or {}
+    referred = replace(job, mixture=replace(job.mixture, reference=references or None))
+    work = partial(_fit_group, referred, max_coins, all_rounds)
     found = workers.run_in_order(work, tasks, "Fitting the groups")
     if isinstance(first := found[0], Failure) and all(result == first for result in found):
         raise InputError(first.error)  # the same fault in every group is a fault of the options
@@ -93,6 +104,35 @@ def run_groups(table: Table, job: Job, max_coins: int | None, workers: Workers) 
     return Groups(results, table.groups, table.origin, job.sampling.seed, plain(settings))
 
 
+def _common_references(groups: Sequence[Rounds]) -> dict[str, str | float]:
+    """Choose one reference for each covariate, so that the groups' rates can be compared."""
+    columns: dict[str, list[tuple[Column, Ints]]] = {}
+    for rounds in groups:
+        for given in (rounds.covariates, rounds.weight_covariates):
+            for name, column in given.by_row().items() if given else ():
+                columns.setdefault(name, []).append((column, rounds.counts))
+    references: dict[str, str | float] = {}
+    for name, parts in columns.items():
+        if levels := [column.names for column, _ in parts if isinstance(column, Coded)]:
+            # The first of the levels that the most groups have.
+            references[name] = Counter(chain(*levels)).most_common(1)[0][0]
+            continue
+        values = np.concatenate([values_of(column) for column, _ in parts])
+        mean = np.average(values, weights=np.concatenate([counts for _, counts in parts]))
+        references[name] = 0.0 if np.isin(values, [0, 1]).all() else float(mean)
+    return references
+
+
+def _within(rounds: Rounds, mixture: Mixture) -> Mixture:
+    """A group that lacks the reference level has no rate there, and takes its own first level."""
+    references = dict(mixture.reference or {})
+    for given in (rounds.covariates, rounds.weight_covariates):
+        for name, column in given.distinct.items() if given else ():
+            if isinstance(column, Coded) and as_name(references.get(name)) not in column.names:
+                references.pop(name, None)
+    return replace(mixture, reference=references or None)
+
+
 def _fit_group(
     job: Job, max_coins: int | None, all_rounds: int, task: tuple[str, Rounds | Failure]
 ) -> GroupResult:
@@ -100,7 +140,7 @@ def _fit_group(
     if isinstance(rounds, Failure):
         return rounds
     sampling = replace(fastest(job.sampling), seed=derived_seed(job.sampling.seed, value))
-    job = replace(job, sampling=sampling)
+    job = replace(job, sampling=sampling, mixture=_within(rounds, job.mixture))
     try:
         if job.method == "choose":
             from bayes_coins.workflows.choosing import run_choice

@@ -1,5 +1,6 @@
 """Columns that theta or the weights depend on, and how they become terms with a slope each."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -127,35 +128,58 @@ def _in_sorted_order(column: Coded) -> Coded:
         return column.tidied()
 
 
-def terms_of(covariates: Covariates | None, counts: Floats) -> tuple[Term, ...]:
-    """Choose the references and scales. `counts` says how often each distinct row occurs."""
+def terms_of(
+    covariates: Covariates, counts: Floats, references: Mapping[str, str | float]
+) -> tuple[Term, ...]:
+    """Choose the scales, and references where none is given. `counts` go by distinct row."""
     terms: list[Term] = []
-    for name, column in covariates.distinct.items() if covariates else ():
-        seen = np.unique(values_of(column)[counts > 0])
-        if seen.size < 2:
+    for name, column in covariates.distinct.items():
+        if np.unique(values_of(column)[counts > 0]).size < 2:
             raise InputError(
                 f"The covariate {name!r} is the same in every round, so it has no slope; leave it "
                 "out."
             )
         if isinstance(column, Coded):
-            first, *levels = column.names
-            if len(levels) > MAX_TERMS:
-                raise InputError(
-                    f"The category {name!r} has {len(column.names):,} levels, and the limit is "
-                    f"{MAX_TERMS} slopes. Merge levels; or if it only says which rounds share a "
-                    "coin, use --same-coin."
-                )
-            terms += [Term(name, level, first, 1.0) for level in levels]
-        elif seen.tolist() == [0, 1]:
-            terms.append(Term(name, None, 0.0, 1.0))
+            terms += _terms_of_category(name, column.names, references.get(name))
         else:
-            size = np.abs(column).max()  # so that squares cannot overflow
-            mean = np.average(column / size, weights=counts)
-            sd = np.sqrt(np.average((column / size - mean) ** 2, weights=counts))
-            terms.append(Term(name, None, float(mean * size), float(sd * size)))
+            terms.append(_term_of_numbers(name, column, counts, references.get(name)))
     if len(terms) > MAX_TERMS:
         raise InputError(f"The covariates need {len(terms):,} slopes; the limit is {MAX_TERMS}.")
     return tuple(terms)
+
+
+def _terms_of_category(name: str, levels: Sequence[str], reference: object) -> list[Term]:
+    if len(levels) > MAX_TERMS + 1:
+        raise InputError(
+            f"The category {name!r} has {len(levels):,} levels, and the limit is {MAX_TERMS} "
+            "slopes. Merge levels; or if it only says which rounds share a coin, use --same-coin."
+        )
+    base = levels[0] if reference is None else as_name(reference)
+    if base not in levels:
+        raise InputError(
+            f"The reference for {name!r} is {base!r}, but its levels are "
+            f"{listing(map(repr, levels))}."
+        )
+    return [Term(name, level, base, 1.0) for level in levels if level != base]
+
+
+def _term_of_numbers(name: str, column: Floats, counts: Floats, reference: Any) -> Term:
+    if np.unique(column[counts > 0]).tolist() == [0, 1]:
+        centre, scale = 0.0, 1.0
+    else:
+        size = np.abs(column).max()  # so that squares cannot overflow
+        mean = np.average(column / size, weights=counts)
+        sd = np.sqrt(np.average((column / size - mean) ** 2, weights=counts))
+        centre, scale = float(mean * size), float(sd * size)
+    if reference is None:
+        return Term(name, None, centre, scale)
+    try:
+        value = float(reference)
+    except (TypeError, ValueError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"The reference for {name!r} is {reference!r}; expected a number.")
+    return Term(name, None, value, scale)
 
 
 def coded(terms: Sequence[Term], covariates: Covariates | None, place: Place) -> Floats:

@@ -50,10 +50,7 @@ def units_sharing(
     rounds: Cells, counts: Ints, unit: Codes, alone: np.ndarray
 ) -> tuple[Units, Codes]:
     """Sum each unit's rounds into cells. Also return the kind of each round's cell."""
-    # A counted row that stands alone is many units; in a shared unit it is many rounds.
-    repeats = np.where(alone, 1, counts)[:, None]
-    n_units = np.zeros(unit.max() + 1, dtype=np.int64)
-    np.maximum.at(n_units, unit, np.where(alone, counts, counts > 0))
+    repeats, n_units = _repeats(counts, unit, alone)
     example, cell = distinct_rows(unit[:, None], rounds.item, rounds.setting)
 
     def summed(values: np.ndarray) -> Floats:
@@ -70,6 +67,31 @@ def units_sharing(
         return Units(kinds, kind, None, n_units, coefficient.astype(float)), kind[cell]
     lengths = np.bincount(owner[tosses > 0], minlength=n_units.size)
     return Units(kinds, kind[tosses > 0], lengths, n_units, coefficient.astype(float)), kind[cell]
+
+
+def units_of_separate_rounds(
+    rounds: Cells, counts: Ints, unit: Codes, alone: np.ndarray
+) -> tuple[Units, Codes]:
+    """Do as `units_sharing`, but leave each round a cell of its own."""
+    repeats, n_units = _repeats(counts, unit, alone)
+    kinds, kind = _kinds(rounds)
+    repeats = (repeats * (rounds.tosses > 0)).ravel()
+    _check_size(0, int(repeats.sum()))
+    owner = np.repeat(np.broadcast_to(unit[:, None], kind.shape), repeats)
+    members = np.repeat(kind, repeats)
+    members = members[np.lexsort((members, owner))]
+    lengths = np.bincount(owner, minlength=n_units.size)
+    return Units(kinds, members, lengths, n_units, None), kind
+
+
+def _repeats(counts: Ints, unit: Codes, alone: np.ndarray) -> tuple[Ints, Ints]:
+    """Return how many rounds each row is within its unit (row, 1), and how many each unit is.
+
+    A counted row that stands alone is many units; in a shared unit it is many rounds.
+    """
+    n_units = np.zeros(unit.max() + 1, dtype=np.int64)
+    np.maximum.at(n_units, unit, np.where(alone, counts, counts > 0))
+    return np.where(alone, 1, counts)[:, None], n_units
 
 
 def merge(units: Units, label: Codes | None, stratum: Codes | None) -> tuple[Patterns, Codes]:

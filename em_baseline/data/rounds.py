@@ -2,7 +2,9 @@
 
 import zlib
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +22,13 @@ from em_baseline.checks import (
 )
 from em_baseline.data.counts import whole_numbers
 from em_baseline.data.covariates import checked_covariates, values_of
-from em_baseline.data.merging import merge, number_units, units_of_rows, units_sharing
+from em_baseline.data.merging import (
+    merge,
+    number_units,
+    units_of_rows,
+    units_of_separate_rounds,
+    units_sharing,
+)
 from em_baseline.data.names import UNKNOWN, Coded, check_coin_names, encode, lookalikes
 from em_baseline.data.patterns import Cells, Patterns, log_choose
 
@@ -91,6 +99,7 @@ class Rounds:
         self.n_rounds = int(
             self.counts @ self.measured.sum(axis=1) if self.wide else self.counts.sum()
         )
+        self.apart = False  # whether each round is a cell of its own, though it shares a coin
         # `kind_of_round` (row, slot) indexes `patterns.kinds`. Only a wide table has many slots.
         self.patterns, self.pattern_of_row, self.kind_of_round = self._merge()
         self.total_heads = int(self.patterns.counts @ self.patterns.heads)
@@ -127,6 +136,32 @@ class Rounds:
             return self.source.place(row)
         return f"{'row' if getattr(self, 'heads', np.empty(0)).ndim == 2 else 'round'} {row + 1}"
 
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether a unit has several rounds with the same item and covariates."""
+        if self.same_coin is None:
+            return False
+        tossed = (self.tosses > 0).reshape(len(self), -1).sum(axis=1)
+        return bool(self.counts @ tossed > self.patterns.counts @ self.patterns.lengths)
+
+    def merged(self, *, apart: bool) -> "Rounds":
+        """Return the same rounds, with a unit's repeats kept apart or summed into one cell."""
+        return self._merged_the_other_way if self.has_repeats and apart != self.apart else self
+
+    @cached_property
+    def _merged_the_other_way(self) -> "Rounds":
+        other = copy(self)
+        other.apart = not self.apart
+        other.patterns, other.pattern_of_row, other.kind_of_round = other._merge()
+        return other
+
+    def read_from(self, source: Source) -> "Rounds":
+        """Return the same rounds with another source."""
+        other = copy(self)
+        other.source = source
+        vars(other).pop("_merged_the_other_way", None)
+        return other
+
     def written_out(self) -> tuple[Codes, Ints]:
         """With counted rows written out, return each row's unit and each unit's pattern."""
         rows = np.repeat(np.arange(len(self)), self.counts)
@@ -146,7 +181,8 @@ class Rounds:
 
     def checksum(self) -> int:
         """Return a number that rounds share only if they hold the same data, in any order."""
-        patterns, total = self.patterns, zlib.crc32(repr(self.label_names).encode())
+        patterns = self.merged(apart=False).patterns
+        total = zlib.crc32(repr(self.label_names).encode())
         columns = [
             values_of(column)
             for given in (self.covariates, self.weight_covariates)
@@ -266,7 +302,8 @@ class Rounds:
             units, kind = units_of_rows(rounds, self.counts)
             return *merge(units, label, stratum), kind
         unit = number_units(self.same_coin.codes)
-        units, kind = units_sharing(rounds, self.counts, unit, self.same_coin.codes == UNKNOWN)
+        gather = units_of_separate_rounds if self.apart else units_sharing
+        units, kind = gather(rounds, self.counts, unit, self.same_coin.codes == UNKNOWN)
         patterns, pattern_of_unit = merge(
             units,
             None if label is None else self._label_of_unit(unit, label),

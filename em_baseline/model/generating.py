@@ -64,7 +64,7 @@ def toss(
         beta = size * expit(-log_odds[varies]) + 1e-100
         log_odds = log_odds.copy()
         log_odds[varies] = log_gamma_draws(alpha, rng) - log_gamma_draws(beta, rng)
-    return known + rng.binomial(tosses - known, expit(log_odds))
+    return np.asarray(known + rng.binomial(tosses - known, expit(log_odds)))
 
 
 def draw_units(chances: Chances, rng: np.random.Generator) -> tuple[Ints, Ints]:
@@ -148,10 +148,11 @@ def _best_bounds(chances: Chances) -> tuple[Ints, Floats]:
         falls = (tosses - middle) * (rate + middle * odds) < (floor - middle) * (1 + middle * odds)
         j, too_many = np.where(falls, middle + 1, j), np.where(falls, too_many, middle)
 
-    log_moment = j * log_rate
+    steps = j.astype(np.float64)
+    log_moment = steps * log_rate
     if chances.log_spread is not None:
-        log_moment += log_rising(log_rate - log_spread, j * 1.0, 0)[0]
-        log_moment -= log_rising(-log_spread, j * 1.0, 0)[0]
+        log_moment += log_rising(log_rate - log_spread, steps, 0)[0]
+        log_moment -= log_rising(-log_spread, steps, 0)[0]
     log_bound = log_choose(tosses, j) - log_choose(floor, j) + log_moment
     return j, np.where(chances.floor <= tosses, log_bound, -np.inf)
 

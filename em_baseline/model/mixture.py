@@ -37,6 +37,9 @@ class Mixture:
     labelled : "chosen" for controls that were added to the sample, which say nothing about the
         weights; "random" for rows of the sample. "auto" is "random" if most units have a label.
     spread_prior : a Beta prior for the spread. "auto" is flat, unless an "auto" `prior` is not.
+    floor_on : "sum" if it was the sum of a unit's rounds, in one item, that had to reach the floor.
+    reference : for a covariate, the level or the value at which theta and the weights are given,
+        as in ``{"arm": "placebo", "dose": 10}``. By default that is the first level, or the mean.
     """
 
     coins: int | None = None
@@ -50,6 +53,8 @@ class Mixture:
     min_share: float = 0
     labelled: str = AUTO
     spread_prior: str | Pair = AUTO
+    floor_on: str = "round"
+    reference: Mapping[str, str | float] | None = None
 
     def __post_init__(self) -> None:
         checked = {name: own_copy(value) for name, value in vars(self).items()}
@@ -62,6 +67,9 @@ class Mixture:
         one_of("spread", self.spread, SPREADS)
         one_of("slopes", self.slopes, ("shared", "by-coin"))
         one_of("labelled", self.labelled, (AUTO, "chosen", "random"))
+        one_of("floor_on", self.floor_on, ("round", "sum"))
+        if not isinstance(checked["reference"], Mapping | None):
+            raise InputError(f"reference is {self.reference!r}; expected a value for each column.")
         checked["min_heads"] = whole_number("min_heads", self.min_heads or 0, 0, MAX_TOSSES)
         checked["min_share"] = number("min_share", self.min_share or 0, 0, 1)
         for name, value in checked.items():

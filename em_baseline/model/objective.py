@@ -53,9 +53,9 @@ class Objective:
         usual = LogPrior.of(self.space)
         prior = replace(
             usual,
-            heads=count * (usual.heads > 0),
-            tails=count * (usual.tails > 0),
-            units=count * (usual.units > 0),
+            heads=np.where(usual.heads > 0, count, 0),
+            tails=np.where(usual.tails > 0, count, 0),
+            units=np.where(usual.units > 0, count, 0),
             precision=usual.precision / 100,
         )
         if own := self.prior:

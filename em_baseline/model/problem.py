@@ -1,6 +1,6 @@
 """Rounds and a mixture put together, with everything that was left to "auto" decided."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from string import ascii_uppercase
@@ -10,7 +10,7 @@ import numpy as np
 
 from em_baseline.arrays import Floats, Ints, distinct_rows, evenly_spaced
 from em_baseline.checks import MAX_PARAMETERS, InputError, and_others, counted, listing
-from em_baseline.data.covariates import check_independent, coded, terms_of
+from em_baseline.data.covariates import Term, check_independent, coded, terms_of
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Patterns
 from em_baseline.data.rounds import Rounds
@@ -45,6 +45,7 @@ class Problem:
     patterns: Patterns
     space: Space
     mixture: Mixture  # as fitted: nothing in it is "auto"
+    rounds: Rounds  # merged as the patterns are, though those may be only some of theirs
 
     @property
     def coins(self) -> Coins:
@@ -80,7 +81,9 @@ class Problem:
     def changed(self, **settings: Any) -> "Problem":
         """Return the problem under another spread, floor or rule for labels."""
         mixture = replace(self.mixture, **settings)
-        return Problem(self.patterns, replace(self.space, spread=mixture.spread), mixture)
+        changed = replace(self, space=replace(self.space, spread=mixture.spread), mixture=mixture)
+        merged_alike = changed._rounds_for_the_floor(self.rounds) is self.rounds
+        return changed if merged_alike else changed.on(self.rounds)
 
     def with_coins(self, kept: Sequence[int], n_new: int = 0) -> "Problem":
         """Keep some coins, the labelled ones included, and add free ones. Weights are estimated."""
@@ -99,14 +102,47 @@ class Problem:
         recode = np.full(len(old) + 1, UNKNOWN)
         recode[list(kept)] = np.arange(len(kept))
         patterns = replace(self.patterns, label=recode[self.patterns.label])
-        return Problem(patterns, replace(self.space, coins=coins), self.mixture)
+        return replace(self, patterns=patterns, space=replace(self.space, coins=coins))
 
     def on(self, rounds: Rounds) -> "Problem":
         """Return the same model, references and all, for other rounds."""
         _check_type(rounds)
-        problem = replace(self, patterns=_coded_patterns(rounds, self.space))
+        rounds = self._rounds_for_the_floor(rounds)
+        problem = replace(self, patterns=_coded_patterns(rounds, self.space), rounds=rounds)
         _check_floor(problem, rounds)
         return problem
+
+    def without_labels(self) -> "Problem":
+        """Return the sample as its counts alone show it: a draw from the mixture.
+
+        Controls are left out. Other labelled units stay, unlabelled, since they may have been
+        picked by their counts, and the rest would then be no fair sample.
+        """
+        patterns = self.patterns
+        if self.chosen_labels:
+            return replace(self, patterns=patterns[patterns.label == UNKNOWN])
+        return replace(self, patterns=replace(patterns, label=np.full(len(patterns), UNKNOWN)))
+
+    def as_simulated(self) -> "Problem":
+        """Return the units as a check of fit draws them again: only controls keep their labels."""
+        return self if self.chosen_labels else self.without_labels()
+
+    def merged(self, *, apart: bool) -> "Problem":
+        """Return the model with a unit's repeated rounds apart or summed, whatever its floor."""
+        rounds = self.rounds.merged(apart=apart)
+        return replace(self, patterns=_coded_patterns(rounds, self.space), rounds=rounds)
+
+    def _rounds_for_the_floor(self, rounds: Rounds) -> Rounds:
+        """A floor on each round needs them apart; but a sum has a head if any round has one."""
+        floor = self.floor
+        apart = floor not in (None, Floor(1, 0)) and self.mixture.floor_on == "round"
+        if apart and rounds.has_repeats and self.space.spread != "none":
+            raise InputError(
+                "The rounds that share a coin share one rate under a spread, and then a floor on "
+                "each of them cannot be worked out. Use --spread none; or name what tells them "
+                "apart with --item; or, if their sum had to reach the floor, use --floor-on sum."
+            )
+        return rounds.merged(apart=apart)
 
 
 def prepare(
@@ -116,7 +152,7 @@ def prepare(
     _check_type(rounds)
     if not isinstance(mixture, Mixture | None):
         raise InputError(f"mixture is {mixture!r}; expected a Mixture, as in Mixture(coins=3).")
-    mixture, patterns = mixture or Mixture(), rounds.patterns
+    mixture, patterns = mixture or Mixture(), rounds.merged(apart=False).patterns
     known = (patterns.label != UNKNOWN) & (patterns.counts > 0)
     labelled = [rounds.label_names[label] for label in set(patterns.label[known].tolist())]
     scaled = scaled_prior(patterns)
@@ -137,12 +173,7 @@ def prepare(
     space = Space(
         coins,
         rounds.item_names,
-        terms_of(rounds.covariates, np.bincount(patterns.kinds.setting, patterns.kind_counts))
-        if rounds.covariates
-        else (),
-        terms_of(rounds.weight_covariates, np.bincount(patterns.stratum, patterns.counts))
-        if rounds.weight_covariates
-        else (),
+        *_terms(rounds, patterns, mixture.reference or {}),
         mixture.spread,
         mixture.slopes,
         beta_prior(mixture.spread_prior),
@@ -152,10 +183,27 @@ def prepare(
             f"{len(coins)} coins with {space.shape[1]:,} values each make {size:,} parameters; "
             f"the limit is {MAX_PARAMETERS:,}."
         )
-    problem = Problem(patterns, space, mixture).on(rounds)
+    problem = Problem(patterns, space, mixture, rounds).on(rounds)
     _check_terms(problem)
-    _check_possible(problem, rounds)
+    _check_possible(problem, problem.rounds)
     return problem
+
+
+def _terms(
+    rounds: Rounds, patterns: Patterns, references: Mapping[str, str | float]
+) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
+    """Return the terms of theta and those of the weights."""
+    terms = weight_terms = tuple[Term, ...]()
+    if rounds.covariates:
+        cells = np.bincount(patterns.kinds.setting, patterns.kind_counts)
+        terms = terms_of(rounds.covariates, cells, references)
+    if rounds.weight_covariates:
+        units = np.bincount(patterns.stratum, patterns.counts)
+        weight_terms = terms_of(rounds.weight_covariates, units, references)
+    columns = {term.column for term in terms + weight_terms}
+    if unknown := [name for name in references if name not in columns]:
+        raise InputError(f"A reference is given for {unknown[0]!r}, which is not a covariate.")
+    return terms, weight_terms
 
 
 def scaled_prior(patterns: Patterns) -> Pair:
@@ -217,9 +265,10 @@ def _check_floor(problem: Problem, rounds: Rounds) -> None:
         what = "none of the unit's rounds reaches"
         if patterns.lengths[pattern] == 1:
             what = f"{patterns.heads[pattern]} heads in {patterns.tosses[pattern]} tosses is below"
+        way_out = " If their sum had to reach it, use --floor-on sum." if rounds.apart else ""
         raise InputError(
             f"In {rounds.place(row)}, {what} the floor of {floor}, so under that rule it could "
-            f"not have been recorded{and_others(n_others)}."
+            f"not have been recorded{and_others(n_others)}.{way_out}"
         )
 
 

@@ -9,7 +9,7 @@ from em_baseline.arrays import Codes, Floats, Ints, distinct_rows, ranges, ranks
 from em_baseline.checks import InputError
 from em_baseline.data.patterns import Cells, Patterns, log_choose
 from em_baseline.model.design import Design, Terms, Tosses, incidence
-from em_baseline.model.problem import Floor
+from em_baseline.model.problem import Floor, Problem
 from em_baseline.model.space import Space
 from em_baseline.model.transforms import log_sigmoid
 
@@ -104,6 +104,25 @@ def distinct_sizes(units: Patterns) -> tuple[Codes, Codes]:
     cells = units.kinds.take(used)
     example, size = distinct_rows(cells.item, cells.setting, cells.tosses)
     return used[example], size[member]
+
+
+def floors_that_fit(problem: Problem) -> list[Floor]:
+    """Return the highest floors that every unit reaches: in heads, in share, and in both."""
+    patterns = problem.patterns[problem.patterns.counts > 0]
+    kinds, given = patterns.kinds, problem.floor or Floor(0, 0)
+    if not patterns.heads.all():
+        return []
+
+    def lowest_peak(values: np.ndarray, floor: Floor) -> float:
+        values = values * (kinds.heads >= floor.heads(kinds.tosses))
+        return float(np.maximum.reduceat(values[patterns.members], patterns.starts[:-1]).min())
+
+    shares = kinds.heads / np.maximum(kinds.tosses, 1)
+    in_heads = given._replace(min_heads=int(lowest_peak(kinds.heads, given)))
+    floors = [in_heads]
+    if np.ptp(kinds.tosses[patterns.members]):
+        floors += [f._replace(min_share=lowest_peak(shares, f)) for f in (given, in_heads)]
+    return [floor for floor in dict.fromkeys(floors) if floor != given]
 
 
 def check_outcomes(n_outcomes: int) -> None:

@@ -52,13 +52,18 @@ def refit(problem: Problem, hints: Floats | None = None) -> Rival:
 
 
 class Alternatives:
-    def __init__(self, fit: Fit) -> None:
-        problem, best = fit.problem, fit.optima[0]
-        self.problem = problem
-        self.own = Rival(problem, problem.space.unconstrain(best.parameters), best.log_likelihood)
-        if fit.estimate != "ml":
-            self.own = refit(problem, self.own.point[None])
+    def __init__(self, own: Rival) -> None:
+        self.own = own
+        self.problem = own.problem
         self._more: dict[int, Rival | None] = {}
+
+    @classmethod
+    def to(cls, fit: Fit) -> "Alternatives":
+        problem, best = fit.problem, fit.optima[0]
+        point = problem.space.unconstrain(best.parameters)
+        if fit.estimate == "ml":
+            return cls(Rival(problem, point, best.log_likelihood))
+        return cls(refit(problem, point[None]))
 
     def gain(self, rival: Rival) -> float:
         return rival.log_likelihood - self.own.log_likelihood
@@ -90,19 +95,19 @@ class Alternatives:
 
     @cached_property
     def freed(self) -> tuple[float, int]:
-        """The unlabelled units' gain from one more coin and nothing fixed, and its freedom."""
+        """What the sample's counts gain from one more coin and nothing fixed, and its freedom."""
         problem, coins = self.problem, self.problem.coins
         if not coins.labelled.any() and coins.free_theta.all() and (rival := self.more_coins(1)):
             return self.gain(rival), rival.problem.space.n_free - problem.space.n_free
-        unlabelled = replace(problem, patterns=problem.patterns[problem.patterns.label == UNKNOWN])
-        if not len(unlabelled.patterns.tossed):
+        sample = problem.without_labels()
+        if not len(sample.patterns.tossed):
             return 0.0, 1
         space = replace(problem.space, coins=name_mixture(Mixture(min(len(coins) + 1, MAX_COINS))))
-        gain = refit(replace(unlabelled, space=space)).log_likelihood
-        gain -= float(Objective(unlabelled).value(self.own.point[None])[0])
-        # Labels pull the estimate away from these units' own best, so then no freedom counts as
-        # used.
-        return gain, max(2, space.n_free - (0 if coins.labelled.any() else problem.space.n_free))
+        gain = refit(replace(sample, space=space)).log_likelihood
+        gain -= float(Objective(sample).value(self.own.point[None])[0])
+        # Labels pull the estimate away from the counts' own best, so then no freedom is used up.
+        used = 0 if coins.labelled.any() else problem.space.n_free
+        return gain, max(2, space.n_free - used)
 
     @cached_property
     def fewer_coins(self) -> Rival | None:
@@ -137,7 +142,7 @@ class Alternatives:
             return None
         space = replace(problem.space, coins=name_mixture(Mixture(1)))
         unlabelled = replace(patterns, label=np.full(len(patterns), UNKNOWN))
-        one = refit(Problem(unlabelled, space, problem.mixture))
+        one = refit(replace(problem, patterns=unlabelled, space=space))
         shares, n_used = problem.coins.fixed_weights, np.count_nonzero(seen)
         n_more = 0 if shares is not None else max(0, int(n_used) - 1)
         shares = seen / max(1, seen.sum()) if shares is None else shares
@@ -146,7 +151,9 @@ class Alternatives:
 
     def under(self, **settings: object) -> Rival:
         """Return the same coins under another floor or rule for labels."""
-        return refit(self.problem.changed(**settings), self.own.point[None])
+        problem = self.problem.changed(**settings)
+        same_shape = problem.space.shape == self.own.point.shape
+        return refit(problem, self.own.point[None] if same_shape else None)
 
 
 def can_show_spread(problem: Problem) -> bool:

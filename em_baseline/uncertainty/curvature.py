@@ -83,7 +83,8 @@ class Curvature:
 
     def _wald(self) -> Floats:
         half_width = self.reach * np.sqrt(self.sensitivity.variance)
-        return self.quantities.at(self.estimate)[:, None] + half_width[:, None] * _SIDES
+        centre = self.quantities.at(self.estimate)
+        return np.column_stack([centre - half_width, centre + half_width])
 
     def _wilson(self) -> Floats:
         share = expit(self.quantities.at(self.estimate))[:, None]

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from bayes_coins.findings.base import LEADING, Finding
 from bayes_coins.posterior.marginals import Ranking
 from bayes_coins.reports.document import Block, Paragraph, Points
@@ -18,6 +20,7 @@ from bayes_coins.wording import (
     decimals,
     fixed,
     percent,
+    resolved,
     series,
     shortened,
     span,
@@ -40,7 +43,9 @@ def answer(comparison: Comparison) -> list[Block]:
     blocks += [Points(first)] * bool(first)
     if posterior and posterior.ranking:
         blocks.append(Paragraph(_uncertain_names(comparison, posterior.ranking)))
-    sentences = [data_sentence(comparison.rounds), *_coins(comparison), _agreement(comparison)]
+    both_readings = comparison.defaults.get("both_readings")
+    sentences = [data_sentence(comparison.rounds), both_readings]
+    sentences += [*_coins(comparison), _agreement(comparison)]
     blocks.append(Paragraph(" ".join(filter(None, sentences))))
     further = covariates_sentence(comparison), _all_units(comparison), _flags(comparison)
     blocks += [Paragraph(text) for text in further if text]
@@ -57,7 +62,7 @@ def remarks(comparison: Comparison) -> tuple[list[tuple[str, str]], list[tuple[s
             later = [
                 item for item in later if item[0] != finding_title("poor_fit")
             ]  # says the same
-        else:
+        elif setting != "both_readings":
             later.append(({"labelled": "Labels"}.get(setting, setting.capitalize()), why))
     return first, later
 
@@ -134,14 +139,15 @@ def _coins(comparison: Comparison) -> Iterator[str]:
         )
         return
     space = comparison.problem.space
-    opening = "at the reference and " * bool(space.terms or space.weight_terms)
+    opening = "at the reference and " if space.terms else ""
+    shares = comparison.sample_weights()
     in_words = not space.items or not weights or len(thetas) <= _MOST_THETAS_IN_WORDS
     opening += f"by {'the posterior' if posterior else em_name(comparison)}, "
     for coin, name in enumerate(comparison.coins):
         subject = opening * (coin == 0) + (
             f"{words.coin} {shortened(name)}" if weights else f"the {words.coin}"
         )
-        if weights and not posterior and weights[coin].em == 0 and not space.coins.labelled[coin]:
+        if weights and not posterior and shares[coin] == 0 and not space.coins.labelled[coin]:
             yield f"{capitalised(subject)} makes no {words.unit}s."
             continue
         own = [theta for theta in thetas if theta.entry.coin == coin]
@@ -149,7 +155,8 @@ def _coins(comparison: Comparison) -> Iterator[str]:
         whose = (
             f"all {words.unit}s, seen or not" if comparison.problem.floor else f"the {words.unit}s"
         )
-        about += [f"makes {_share(weight)} of {whose}" for weight in weights[coin : coin + 1]]
+        if weights:
+            about.append(f"makes {_share(weights[coin], shares[coin], comparison)} of {whose}")
         yield f"{capitalised(subject)} {' and '.join(about)}."
 
 
@@ -167,13 +174,19 @@ def _rates(thetas: list[Parameter], comparison: Comparison, *, first: bool) -> s
     )
 
 
-def _share(weight: Parameter) -> str:
-    if not weight.free:
-        return f"a fixed {percent(weight.value)}"
-    places = max(0, weight.places - 3)
-    if 0 < (gap := min(weight.value, 1 - weight.value)) < 10.0 ** -(places + 2):
+def _share(weight: Parameter, share: float, comparison: Comparison) -> str:
+    if comparison.problem.space.weight_terms:
+        places = 0  # the weight's own precision is that at the reference
+    elif weight.free:
+        places = max(0, weight.places - 3)
+    else:
+        return f"a fixed {percent(share)}"
+    share = float(resolved(np.array(share), comparison.rounds))
+    if share in (0, 1):
+        return "all" if share else "none"
+    if (gap := min(share, 1 - share)) < 10.0 ** -(places + 2):
         places = min(12, decimals(gap) - 3)
-    return f"about {weight.value:.{places}%}"
+    return f"about {share:.{places}%}"
 
 
 def _agreement(comparison: Comparison) -> str | None:

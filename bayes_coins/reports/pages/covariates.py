@@ -20,7 +20,7 @@ def covariates_section(comparison: Comparison) -> list[Block]:
         note = (
             f"An odds ratio multiplies the odds of {words.heads or 'heads'}, for a level against "
             f"the reference or for one more of a column's own units. Each {words.theta} is that at "
-            f"{_reference(space.terms)}."
+            f"{reference_in_words(comparison, space.terms)}."
         )
         caption = (
             f"Each {words.coin}'s {words.theta} along each covariate, over the {words.round}s."
@@ -42,7 +42,7 @@ def covariates_section(comparison: Comparison) -> list[Block]:
         note = (
             f"An odds ratio multiplies the odds of a {words.coin} against {words.coin} "
             f"{shortened(comparison.coins[-1])}. The weights above are those at "
-            f"{_reference(space.weight_terms)}."
+            f"{reference_in_words(comparison, space.weight_terms)}."
         )
         blocks += [
             Heading("Covariates of the weights"),
@@ -66,7 +66,8 @@ def covariates_sentence(comparison: Comparison) -> str | None:
     space, heads = comparison.problem.space, comparison.words.heads or "heads"
     if not (terms := space.terms + space.weight_terms):
         return None
-    said, slopes = f"The reference is {_reference(terms)}.", parameters(comparison, "slopes")
+    said = f"The reference is {reference_in_words(comparison, terms)}."
+    slopes = parameters(comparison, "slopes")
     ratios = []
     for slope in (slope for slope in slopes if slope.free):
         value, low, high = (_ratio(x, slope.places) for x in (slope.value, *slope.interval))
@@ -76,13 +77,15 @@ def covariates_sentence(comparison: Comparison) -> str | None:
     return f"{said} The odds of {heads} are multiplied by {series(ratios)}."
 
 
-def _reference(terms: Sequence[Term]) -> str:
-    said = {
-        term.column: shortened(term.reference, 30)
-        if isinstance(term.reference, str)
-        else f"{term.reference:.6g}{' (its mean)' * (term.reference != 0 or term.scale != 1)}"
-        for term in terms
-    }
+def reference_in_words(comparison: Comparison, terms: Sequence[Term]) -> str:
+    said = {}
+    for term in terms:
+        if isinstance(term.reference, str):
+            said[term.column] = shortened(term.reference, 30)
+            continue
+        given = term.column in (comparison.mixture.reference or {})
+        is_mean = not given and (term.reference != 0 or term.scale != 1)
+        said[term.column] = f"{term.reference:.6g}" + (" (its mean)" if is_mean else "")
     return series(f"{shortened(column, 30)} = {value}" for column, value in said.items())
 
 

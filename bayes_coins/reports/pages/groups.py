@@ -7,6 +7,7 @@ from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Pi
 from bayes_coins.reports.pages.answer import points, remarks
 from bayes_coins.reports.pages.choice import lead
 from bayes_coins.reports.pages.comparison import TITLES, titled
+from bayes_coins.reports.pages.covariates import reference_in_words
 from bayes_coins.reports.pages.parameters import estimate_header, parameters
 from bayes_coins.reports.pages.repeat import repeat_section
 from bayes_coins.results.choice import Choice
@@ -37,6 +38,7 @@ def groups_page(groups: Groups) -> Document:
             f" In all, {sum(own.units for own in flags):,} are flagged as "
             f"{shortened(flags[0].coin)}; a .csv output marks them."
         )
+    opening += _references(groups)
     blocks: list[Block] = [Paragraph(opening)]
     items = [(f"Failed: {_shown(value)}", reason) for value, reason in failures.items()]
     items = items[:_FAILURES_LISTED] + _findings(groups)
@@ -64,6 +66,21 @@ def groups_page(groups: Groups) -> Document:
 
 def _shown(value: str) -> str:
     return shortened(value, 40) or "(blank)"
+
+
+def _references(groups: Groups) -> str:
+    """Say at which values of the covariates the groups' figures stand."""
+    where: dict[str, list[str]] = {}
+    for value, fit in groups.comparisons.items():
+        if terms := fit.problem.space.terms + fit.problem.space.weight_terms:
+            where.setdefault(reference_in_words(fit, terms), []).append(_shown(value))
+    if not where:
+        return ""
+    usual, *others = sorted(where, key=lambda reference: -len(where[reference]))
+    said = f" Rates and weights are those at the reference, {usual}"
+    for reference in others[:_FAILURES_LISTED]:
+        said += f"; but for {listing(where[reference], 5)} it is {reference}"
+    return f"{said}."
 
 
 def _findings(groups: Groups) -> list[tuple[str, str]]:
