@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_coins import progress
+from bayes_coins import cores, progress
 from bayes_coins.engines import proposal
 from bayes_coins.engines.base import SMALL, Request, Target
 from bayes_coins.kernel.arrays import Density, Room
@@ -22,10 +23,6 @@ _WORK_IN_A_CALL = 1e8  # Ctrl-C and progress are seen between calls
 _WORTH_A_THREAD = 2e5
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def layout_of(target: Target) -> Layout:
     space, problem = target.space, target.problem
     counted = space.counted & space.estimated.any(axis=0) & (problem.floor is None)
@@ -34,17 +31,25 @@ def layout_of(target: Target) -> Layout:
     return Layout.of(space, target.modes.direction, counted)
 
 
+class Stretch(NamedTuple):
+    """Some draws of every chain."""
+
+    draws: Floats  # (chain, draw, free)
+    acceptance: Floats  # (move,)
+    heights: Floats  # (chain, draw): the log density; stale just after a conjugate sweep
+
+
 class Chains:
     """Chains that share a proposal. Each has its own generator, so threads change nothing."""
 
     def __init__(self, target: Target, request: Request) -> None:
         self.density, self.layout = Density.of(target.objective), layout_of(target)
-        self.proposal = proposal.at_modes(target.modes, roaming=target.is_small)
+        self.proposal = proposal.at_modes(target.modes)
         self.tuning_rng, *self.rngs = map(np.random.default_rng, request.seeds(request.chains + 1))
         self.work_in_a_move = SMALL / 2 + target.work + target.space.n_free**2 / 4
         heavy = np.count_nonzero(target.modes.mass > 0.01) or 1
         self.positions = target.modes.centre[np.arange(request.chains) % heavy]
-        n_threads = min(request.chains, usable_cores())
+        n_threads = min(request.chains, cores.usable())
         self.rooms = [Room.for_density(self.density) for _ in range(n_threads)]
 
     def work_in_a_draw(self, recipe: Recipe) -> float:
@@ -55,10 +60,11 @@ class Chains:
         pooled = draws.reshape(-1, draws.shape[2])
         self.proposal = proposal.refitted(base, pooled, self.tuning_rng, roughly=roughly)
 
-    def run(self, recipe: Recipe, n_draws: int, doing: str) -> tuple[Floats, Floats]:
-        """Advance every chain; return the draws and, for each move, the share that was accepted."""
+    def run(self, recipe: Recipe, n_draws: int, doing: str) -> Stretch:
+        """Advance every chain."""
         n_chains, n_free = self.positions.shape
         draws = np.empty((n_chains, n_draws, n_free))
+        heights = np.empty((n_chains, n_draws))
         states = [State.at(free, self.layout, self.proposal) for free in self.positions]
         work = self.work_in_a_draw(recipe)
         n_threads = len(self.rooms) if work * n_draws > _WORTH_A_THREAD else 1
@@ -68,11 +74,11 @@ class Chains:
         for first in range(0, n_draws, stride):
             progress.say(doing, first / n_draws)
 
-            def advance(thread: int, part: Floats = draws[:, first : first + stride]) -> None:
+            def advance(thread: int, part: slice = slice(first, first + stride)) -> None:
                 for chain in range(thread, n_chains, n_threads):
-                    run_chain(
-                        self.rngs[chain], *model, states[chain], self.rooms[thread], part[chain]
-                    )
+                    scratch = states[chain], self.rooms[thread]
+                    outputs = draws[chain, part], heights[chain, part]
+                    run_chain(self.rngs[chain], *model, *scratch, *outputs)
 
             helpers: Iterator[None] = _helpers(os.getpid()).map(advance, range(1, n_threads))
             advance(0)
@@ -84,10 +90,11 @@ class Chains:
         tried = (
             np.bincount(turns, minlength=len(MOVES)) / turns.size * n_draws * recipe.moves_per_draw
         )
-        return draws, sum(state.accepted for state in states) / np.maximum(n_chains * tried, 1)
+        accepted = sum(state.accepted for state in states)
+        return Stretch(draws, accepted / np.maximum(n_chains * tried, 1), heights)
 
 
 @cache
 def _helpers(_process: int) -> ThreadPoolExecutor:
     """Starting threads would cost as much as a small run. A forked process needs its own."""
-    return ThreadPoolExecutor(usable_cores())
+    return ThreadPoolExecutor(os.cpu_count())

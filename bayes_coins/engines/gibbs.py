@@ -17,7 +17,7 @@ def refusal(_problem: Problem) -> None:
 def draw(target: Target, request: Request) -> Draws:
     chains = Chains(target, request)
     recipe = warm_up(chains, target, request)
-    free, _ = chains.run(recipe, request.draws, "Sampling")
+    free = chains.run(recipe, request.draws, "Sampling").draws
     return Draws(
         target.space.unpack(free),
         steps_per_draw=recipe.moves_per_draw,

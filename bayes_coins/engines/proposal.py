@@ -12,34 +12,18 @@ from em_baseline.search.starts import idle
 _WORTH_A_PART = 1e-7  # mass of a mode
 _KEPT_FOR_MODES = 0.2
 _KEPT_FOR_TAILS = 0.08
-_KEPT_FOR_ROAMING, _ROAMING_VARIANCE = 0.03, 4.0
 _IDLE_SDS = (2.0, 1.5)  # of the log odds and the log weight of a coin with no units
 
 
-def at_modes(modes: Modes, *, roaming: bool) -> TMixture:
-    """Put a t at each mode, and wider ones over them so that a chain cannot stick in a tail.
-
-    With `roaming`, each lone theta also gets a part that spans its whole range, since a coin that
-    has lost its rounds can be anywhere.
-    """
+def at_modes(modes: Modes) -> TMixture:
+    """Put a t at each mode, and wider ones over them so that a chain cannot stick in a tail."""
     modes = modes.above(_WORTH_A_PART)
-    centre = modes.centre
-    n_free, n_thetas = centre.shape[1], int(modes.space.estimated[:, 0].sum())
     # Laplace's masses are rough, and too small a share would hold a chain in its mode.
     shares = modes.mass + 0.1 * modes.mass**0.25
-    shares /= shares.sum()
-    wider = _widened(modes.covariance)
-    axes = np.eye(n_thetas if roaming and not modes.space.items else 0, n_free)
     return TMixture.of(
-        np.vstack([centre, centre, np.tile(centre[0], (len(axes), 1))]),
-        np.vstack(
-            [
-                modes.covariance,
-                wider,
-                wider[0] + _ROAMING_VARIANCE * axes[:, :, None] * axes[:, None],
-            ]
-        ),
-        np.concatenate([shares, _KEPT_FOR_TAILS * shares, np.full(len(axes), _KEPT_FOR_ROAMING)]),
+        np.vstack([modes.centre, modes.centre]),
+        np.vstack([modes.covariance, _widened(modes.covariance)]),
+        np.concatenate([shares, _KEPT_FOR_TAILS * shares]),
     )
 
 
@@ -61,7 +45,7 @@ def far_reaching(objective: Objective, modes: Modes) -> TMixture:
         covariance.append(tight + moves.T @ moves)
     both = np.vstack([covariance, _widened(np.array(covariance))])
     far = TMixture.of(np.array(centre * 2), both, np.ones(len(both)))
-    return far.joined(at_modes(modes, roaming=True), 0.3)
+    return far.joined(at_modes(modes), 0.3)
 
 
 def _widened(covariance: Floats) -> Floats:

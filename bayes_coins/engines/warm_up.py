@@ -16,6 +16,7 @@ from arviz_stats.base import array_stats
 
 from bayes_coins.engines.base import Request, Target
 from bayes_coins.engines.chains import Chains
+from bayes_coins.engines.scouting import scout
 from bayes_coins.kernel.chain import (
     GIBBS,
     HAMILTONIAN,
@@ -62,10 +63,12 @@ _MOST_COORDINATES_WATCHED = 24
 def warm_up(chains: Chains, target: Target, request: Request) -> Recipe:
     size, others = 1 - target.is_small, _other_moves(chains, target)
     few, metric = target.space.n_free <= _FEW_PARAMETERS, chains.proposal.root[0]
+    found_more = scout(chains)
     recipe = Recipe(_mostly([JUMP], others, _MAIN_MOVES[size]), 2, metric, 1.0, 1)
-    draws, accepted = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")
+    draws, accepted, _ = chains.run(recipe, _TRIAL_DRAWS[size], "Warming up")
     acceptance = accepted[JUMP]
-    if acceptance >= (_GOOD_ACCEPTANCE if few else _GOOD_AMONG_MANY) and request.effort == 0:
+    simple = request.effort == 0 and not found_more
+    if simple and acceptance >= (_GOOD_ACCEPTANCE if few else _GOOD_AMONG_MANY):
         if few and acceptance < _SKEWED and target.is_small:
             chains.refit(chains.proposal, draws, roughly=True)
         jumps = math.log(_REPEATS[size]) / math.log(1 - min(acceptance, 0.99))

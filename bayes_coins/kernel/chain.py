@@ -36,6 +36,7 @@ class Recipe(NamedTuple):
     metric: Floats  # Cholesky factor of the posterior's covariance, for Hamiltonian moves
     step_size: float
     n_leapfrogs: int
+    power: float = 1.0  # to which the density is raised; the conjugate sweep needs 1
 
 
 class State(NamedTuple):
@@ -64,8 +65,9 @@ def run_chain(
     state: State,
     room: Room,
     draws: Floats,
+    heights: Floats,
 ) -> None:
-    """Fill `draws` (draw, free), and count the accepted moves in the state."""
+    """Fill `draws` (draw, free) and their log densities, and count the accepted moves."""
     free, new, point, columns = state.free, state.new, state.point, density.columns
     value = log_proposal = 0.0
     value_known = log_proposal_known = False
@@ -115,12 +117,14 @@ def run_chain(
                 continue
             if move not in (GIBBS, HAMILTONIAN):
                 new_value = log_density(point, density, room, VALUE, rng)
-            if move == GIBBS or new_value - value + log_ratio > -rng.standard_exponential():
+            log_ratio += recipe.power * (new_value - value)
+            if move == GIBBS or log_ratio > -rng.standard_exponential():
                 _copy(new, free)
                 value, value_known = new_value, move != GIBBS
                 log_proposal, log_proposal_known = new_log_proposal, move == JUMP
                 state.accepted[move] += 1
         _copy(free, draws[draw])
+        heights[draw] = value
 
 
 @written_out
@@ -141,12 +145,12 @@ def _leapfrog(
     # Steps of varied length avoid resonance, and the odd short one gets into a narrow neck.
     size = recipe.step_size * (0.8 + 0.4 * rng.random()) * (0.3 if rng.random() < 0.1 else 1.0)
     for _ in range(recipe.n_leapfrogs):
-        _kick(room.gradient, layout, recipe.metric, size / 2, momentum)
+        _kick(room.gradient, layout, recipe.metric, recipe.power * size / 2, momentum)
         add_product(recipe.metric, momentum, size, state.new)
         unpack(state.new, layout, state.point)
         value = log_density(state.point, density, room, GRADIENT, rng)
-        _kick(room.gradient, layout, recipe.metric, size / 2, momentum)
-        if not abs(value - _half_square(momentum) - start + kinetic) < _DIVERGED:
+        _kick(room.gradient, layout, recipe.metric, recipe.power * size / 2, momentum)
+        if not abs(recipe.power * (value - start) - _half_square(momentum) + kinetic) < _DIVERGED:
             return value, REFUSED
     return value, kinetic - _half_square(momentum) if in_order(state.point, layout) else REFUSED
 

@@ -45,6 +45,14 @@ class TMixture(NamedTuple):
             self.degrees,
         )
 
+    def widened(self, factor: float) -> "TMixture":
+        """Return the mixture with every standard deviation multiplied."""
+        return self._replace(
+            root=self.root * factor,
+            inverse_root=self.inverse_root / factor,
+            log_scale=self.log_scale - self.centre.shape[1] * log(factor),
+        )
+
     def draw(self, how_many: int, rng: Generator) -> Floats:
         points = np.empty((how_many, self.centre.shape[1]))
         _draw_all(rng, self, np.empty(self.centre.shape[1]), points)

@@ -19,7 +19,7 @@ class Approximation:
 
     def __init__(self, target: Target, rng: np.random.Generator, draws: Floats) -> None:
         space = target.space
-        self.plain = proposal.refitted(proposal.at_modes(target.modes, roaming=False), draws, rng)
+        self.plain = proposal.refitted(proposal.at_modes(target.modes), draws, rng)
         self.charted: list[tuple[Chart, TMixture]] = []
         shares = []
         if has_charts(space):
