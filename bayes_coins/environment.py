@@ -10,7 +10,8 @@ from pathlib import Path
 def allow_for_no_home() -> None:
     """Containers often have no home to write to, where compiled code and font lists are kept."""
     home = Path(os.path.expanduser("~"))  # noqa: PTH111  Path.home raises if there is none
-    if os.access(home / ".pytensor" if os.path.exists(home / ".pytensor") else home, os.W_OK):  # noqa: PTH110
+    used = home / ".pytensor" if os.path.exists(home / ".pytensor") else home  # noqa: PTH110
+    if os.path.isdir(used) and os.access(used, os.W_OK):  # noqa: PTH112
         return
     with contextlib.suppress(OSError):  # with no folder at all, EM still works
         folder = _private_folder()

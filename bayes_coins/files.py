@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,7 +21,10 @@ def check_outputs(
     for path in paths:
         if path.suffix.lower() not in endings:
             raise InputError(f"Cannot write {path}: its name must end in {listing(endings)}.")
-        folder = path.resolve().parent
+        final = Path(os.path.realpath(path))
+        if final.is_symlink():
+            raise InputError(f"Cannot write {path}: it is a link that leads back to itself.")
+        folder = final.parent
         if not folder.is_dir():
             raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
         if path.exists() and not path.is_file():
@@ -32,20 +35,43 @@ def check_outputs(
             raise InputError(f"Will not write {path}: it is an input. Choose another name.")
 
 
+def check_not_named_as_input(paths: Iterable[Path], input_name: str) -> None:
+    """A saved result knows only its input's name, and holds only some of its columns."""
+    for path in paths:
+        names = path.name, Path(os.path.realpath(path)).name
+        if input_name.casefold() in map(str.casefold, names) and path.exists():
+            raise InputError(
+                f"Will not write {path}: the fit was made from a file of that name. Choose "
+                "another name."
+            )
+
+
 @contextmanager
 def written_whole(path: FilePath) -> Iterator[BinaryIO]:
     """Give a file to write to, which takes the place of `path` only once it is complete."""
-    final = Path(path).resolve()
-    partial = final.with_name(f".{uuid.uuid4().hex}.partial")
+    with written_together([path]) as (file,):
+        yield file
+
+
+@contextmanager
+def written_together(paths: Sequence[FilePath]) -> Iterator[list[BinaryIO]]:
+    """Give a file for each path. None takes its place until all of them are complete."""
+    finals = [Path(os.path.realpath(path)) for path in paths]
+    partials = [final.with_name(f".{uuid.uuid4().hex}.partial") for final in finals]
     try:
-        with partial.open("xb") as file:
-            if final.exists():
-                shutil.copymode(final, partial)  # a private file stays private
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(final)
+        with ExitStack() as stack:
+            files: list[BinaryIO] = [stack.enter_context(each.open("xb")) for each in partials]
+            for final, partial in zip(finals, partials, strict=True):
+                if final.exists():
+                    shutil.copymode(final, partial)  # a private file stays private
+            yield files
+            for file in files:
+                file.flush()
+                os.fsync(file.fileno())
+        for final, partial in zip(finals, partials, strict=True):
+            partial.replace(final)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+        raise OSError(error.errno, error.strerror or str(error), str(paths[0])) from error
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials:
+            partial.unlink(missing_ok=True)

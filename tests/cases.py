@@ -45,7 +45,7 @@ def random_case(seed, n_units=14, **settings):
         "labelled": either("chosen", "random"),
         **either({}, {}, {"min_heads": 2}, {"min_share": 0.15}, {"min_heads": 1, "min_share": 0.3}),
     }
-    case = Case(em.Mixture(n_coins, **drawn | settings))
+    case = Case(em.Mixture(**{"coins": n_coins} | drawn | settings))
     with_x, with_z, with_labels = rng.random(3) < 0.5
     rates, rows = rng.uniform(0.1, 0.9, (2, n_items)), []
     for unit in range(n_units):

@@ -30,6 +30,7 @@ from bayes_coins.cli.streams import prepare_streams
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _SECONDS_TO_UNWIND = 3
+_interrupted = threading.Event()
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -162,7 +163,7 @@ def report(
     from bayes_coins.cli import running
 
     running.check_out(output, [result])
-    running.deliver(running.reopened(result, flags), output, show_steps=show_steps)
+    running.deliver(running.reopened(result, flags, output), output, show_steps=show_steps)
 
 
 @app.command()
@@ -179,7 +180,7 @@ def classify(
     running.check_out(output, [result, file], (".csv", ".json", ".md", ".html"))
     with show_progress():
         labels = classify_table(
-            running.reopened(result, flags), file, ReadOptions(**asdict(columns))
+            running.reopened(result, flags, output), file, ReadOptions(**asdict(columns))
         )
     running.deliver(labels, output)
 
@@ -190,6 +191,8 @@ app.command()(simulating.study)
 
 def _interrupt(*_: object) -> None:
     """Unwind as Ctrl-C does, and end soon even if a library swallows that or a thread is busy."""
+    _interrupted.set()
+    sys.unraisablehook = lambda _: None  # a compiler's callback would print it, and carry on
     deadline = threading.Timer(_SECONDS_TO_UNWIND, os._exit, [INTERRUPTED])
     deadline.daemon = True
     deadline.start()
@@ -204,7 +207,12 @@ def main() -> None:
     for request in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(request) != signal.SIG_IGN:  # as it is for a job in the background
             signal.signal(request, _interrupt)
-    run()
+    try:
+        run()
+    except BaseException:
+        if _interrupted.is_set():  # a library that was stopped halfway may raise anything
+            sys.exit(INTERRUPTED)
+        raise
 
 
 def run() -> None:

@@ -162,9 +162,7 @@ class FlagOptions:
 
 @dataclass(frozen=True)
 class WorkerOptions:
-    jobs: Annotated[
-        int | None, option("Cores for many fits; all by default.", "Many fits", "N")
-    ] = None
+    jobs: Annotated[int | None, option("Cores to use; all by default.", "Many fits", "N")] = None
     scheduler: Annotated[
         str | None, option("Run on this Dask cluster.", "Many fits", "ADDRESS")
     ] = None

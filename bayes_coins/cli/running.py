@@ -1,7 +1,8 @@
 """What the commands do once their options are known."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import BinaryIO
 import pyarrow as pa
 from rich.console import Console
 
-from bayes_coins import progress
+from bayes_coins import cores, progress
 from bayes_coins.cli import parsing
 from bayes_coins.cli.options import (
     FlagOptions,
@@ -24,7 +25,7 @@ from bayes_coins.cli.terminal import show_progress, tell
 from bayes_coins.files import check_outputs, written_whole
 from bayes_coins.reports.document import Document
 from bayes_coins.reports.formats import terminal
-from bayes_coins.reports.output import ENDINGS, document_of, save
+from bayes_coins.reports.output import ENDINGS, check_spares_the_input, document_of, save
 from bayes_coins.results.base import Result
 from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.tables.options import ReadOptions
@@ -54,11 +55,12 @@ def _fdr(flags: FlagOptions) -> float:
     return USUAL_FDR if flags.fdr is None else flags.fdr
 
 
-def reopened(path: Path, flags: FlagOptions) -> Result:
+def reopened(path: Path, flags: FlagOptions, output: OutputOptions) -> Result:
     """Load a result, and flag anew if that is asked for."""
     from bayes_coins.storage.netcdf import load
 
     result, fdr = load(path), _fdr(flags)
+    check_spares_the_input(result, output.out or [])
     if flags.flag is None:
         return result
     if not hasattr(result, "flagging"):
@@ -96,9 +98,20 @@ def fit_file(
         job.check_open_to_choice(max_coins)
     if show_steps and columns.by:
         raise InputError("--show-steps is for one fit, and cannot go with --by.")
-    with show_progress():
-        result = _fitted(file, ReadOptions(**asdict(columns)), job, workers, max_coins)
-    deliver(result, output, show_steps=show_steps)
+    with cores.at_most(workers.jobs), _arrow_threads():
+        with show_progress():
+            result = _fitted(file, ReadOptions(**asdict(columns)), job, workers, max_coins)
+        deliver(result, output, show_steps=show_steps)
+
+
+@contextmanager
+def _arrow_threads() -> Iterator[None]:
+    before = pa.cpu_count()
+    pa.set_cpu_count(min(before, cores.usable()))
+    try:
+        yield
+    finally:
+        pa.set_cpu_count(before)
 
 
 def _fitted(
@@ -128,6 +141,7 @@ def deliver(
     *,
     show_steps: bool = False,
     also: Mapping[Path, Callable[[BinaryIO], None]] | None = None,
+    once_safe: Callable[[], None] | None = None,
 ) -> None:
     """Write the files, print the result, and exit with the status that it deserves."""
     report = cache(lambda: document or document_of(result, show_steps=show_steps))
@@ -157,6 +171,8 @@ def deliver(
             tell(f"Wrote {path}")
     if unwritten:
         raise InputError(" ".join(unwritten.values()))
+    if once_safe:
+        once_safe()
     if result.trouble:
         tell(result.trouble)
         sys.exit(NOT_CONVERGED)

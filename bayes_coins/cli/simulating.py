@@ -154,6 +154,7 @@ def study(
             mixture=mixture,
             estimate=estimate,
             checkpoint=checkpoint or (output.out[0].parent if output.out else Path()),
+            keep_checkpoint=True,
             **asdict(sampling),
             **asdict(workers),
         )
@@ -161,4 +162,5 @@ def study(
         result,
         output,
         also={rows: lambda file: write_frame(file, result.replicates)} if rows else {},
+        once_safe=result.remove_checkpoint,
     )

@@ -79,15 +79,16 @@ def _sorting_direction(objective: Objective, point: Floats) -> Floats:
     space = objective.space
     directions = np.zeros((_DIRECTIONS_TRIED, space.shape[1]))
     directions[:, space.theta_columns] = 1
-    if space.sorted_by_theta or len(point) == 1:
+    if space.sorted_by_theta or space.coins.free_theta.sum() < 2:
         return np.asarray(directions[0])
     own = space.slope_columns.stop if space.slopes == "by-coin" else space.theta_columns.stop
     known = objective.slope(point[None]).known.reshape(point.shape)[:, :own]
-    variance, rows = 1 / (np.abs(known) + 0.1), inside(objective, point)[:, :own]
-    mixes = np.random.default_rng(0).standard_normal((_DIRECTIONS_TRIED - 1, len(point)))
+    free = space.coins.free_theta  # only these are ever sorted, and the others may be infinite
+    variance, rows = 1 / (np.abs(known[free]) + 0.1), inside(objective, point)[free, :own]
+    mixes = np.random.default_rng(0).standard_normal((_DIRECTIONS_TRIED - 1, len(rows)))
     directions[1:, :own] = mixes @ (rows - rows.mean(axis=0)) / variance.max(axis=0)
     keys, variances = directions[:, :own] @ rows.T, directions[:, :own] ** 2 @ variance.T
-    first, second = np.triu_indices(len(point), 1)
+    first, second = np.triu_indices(len(rows), 1)
     gaps = (keys[:, first] - keys[:, second]) ** 2 / (
         variances[:, first] + variances[:, second] + 1e-300
     )

@@ -63,7 +63,11 @@ def _once(build: Callable[[Problem], Any], problem: Problem) -> Any:
     with _compiling, pytensor.config.change_flags(floatX="float64"):
         if key not in _compiled:
             progress.say("Compiling the PyMC model")
-            _compiled[key] = build(problem)
+            try:
+                _compiled[key] = build(problem)
+            except Exception:  # as when PyTensor's cache is damaged; any other fault comes again
+                with pytensor.config.change_flags(numba__cache=False):
+                    _compiled[key] = build(problem)
         return _compiled[key]
 
 
@@ -84,4 +88,8 @@ def _density_and_gradient(problem: Problem) -> Callable[..., tuple[Floats, Float
     # These rewrites take longer than they save in one run.
     mode = get_mode("NUMBA").excluding("inplace", "specialize", "uncanonicalize")
     # The compiled function itself keeps no state, and so can serve several threads.
-    return pytensor.function([free, *data.values()], outputs, mode=mode).vm.jit_fn  # type: ignore[no-any-return]
+    function: Callable[..., tuple[Floats, Floats]]
+    function = pytensor.function([free, *data.values()], outputs, mode=mode).vm.jit_fn
+    arrays = map(np.ascontiguousarray, model_data(problem).values())
+    function(np.zeros(problem.space.n_free), *arrays)  # numba compiles it at its first call
+    return function

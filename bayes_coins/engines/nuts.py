@@ -7,7 +7,7 @@ import numpy as np
 import nutpie
 import pyarrow as pa
 
-from bayes_coins import progress
+from bayes_coins import cores, progress
 from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.engines.nutpie_models import native_model, python_model
 from bayes_coins.pymc_model.units import MAX_SLOTS, form_of, n_slots
@@ -49,7 +49,8 @@ def draw(target: Target, request: Request) -> Draws:
         model,
         draws=request.draws * steps,
         chains=request.chains,
-        cores=1 if request.just_once else None,  # Python callbacks would only wait for each other
+        # Python callbacks would only wait for each other.
+        cores=1 if request.just_once else cores.usable(),
         seed=int(request.seeds(1)[0].generate_state(1)[0]),
         maxdepth=int(np.clip(np.log2(_MOST_WORK_IN_A_STEP / target.work), 5, 10)),
         progress_bar=False,

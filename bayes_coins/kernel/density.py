@@ -7,11 +7,11 @@ from numpy.random import Generator
 
 from bayes_coins.kernel.arrays import BLOCK, Density, Prior, Room, Units
 from bayes_coins.kernel.compiling import compiled, inlined, written_out
+from bayes_coins.kernel.constants import LOG_ZERO
 from bayes_coins.kernel.elementary import exp, expm1, log1p, log_sigmoid, sigmoid
 from bayes_coins.kernel.shortfalls import fill_shortfalls
 from bayes_coins.kernel.terms import add_rate_gradient, add_term_gradient, fill_terms
 from em_baseline.arrays import Floats
-from em_baseline.model.transforms import LOG_ZERO
 
 # What is wanted besides the value. Drawn labels leave each coin's heads and tails in the room's
 # `totals`, and its units in the weight column of its `gradient`. These are NumPy's integers, since

@@ -6,9 +6,9 @@ import numpy as np
 
 from bayes_coins.kernel.arrays import Columns, Conditions, Tosses
 from bayes_coins.kernel.compiling import compiled, inlined
+from bayes_coins.kernel.constants import LOG_BASE_RANGE, LOG_SPREAD_RANGE
 from bayes_coins.kernel.elementary import exp, log1p
 from em_baseline.arrays import Floats
-from em_baseline.model.rising import LOG_BASE_RANGE, LOG_SPREAD_RANGE
 
 _STIRLING_FROM = 8  # here four terms of the series give 6e-12
 

@@ -1,14 +1,20 @@
 """From a result to its document, and from there to the screen or a file."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
-from bayes_coins.files import FilePath, check_outputs, written_whole
-from bayes_coins.reports.document import Document, Picture
+from bayes_coins.files import (
+    FilePath,
+    check_not_named_as_input,
+    check_outputs,
+    written_together,
+    written_whole,
+)
+from bayes_coins.reports.document import Document
 from bayes_coins.reports.formats import terminal
 from bayes_coins.reports.formats.markdown import as_markdown
 from bayes_coins.reports.pages.choice import choice_page
@@ -59,7 +65,11 @@ def save(result: Result, path: FilePath, report: Callable[[], Document] | None =
     """Write a result by the path's ending. `report` gives a document in place of its usual one."""
     path, origin = Path(path), getattr(result, "origin", None)
     check_outputs([path], ENDINGS, [origin.path] if origin and origin.path else [])
+    check_spares_the_input(result, [path])
     report = report or partial(document_of, result)
+    if path.suffix.lower() == ".md":
+        _save_markdown(report(), path)
+        return
     with written_whole(path) as file:
         match path.suffix.lower():
             case ".nc":
@@ -70,21 +80,29 @@ def save(result: Result, path: FilePath, report: Callable[[], Document] | None =
                 result.write_csv(file)
             case ".json":
                 file.write(f"{result.to_json()}\n".encode())
-            case ".md":
-                folder = path.with_name(f"{path.stem}_files")
-                text, pictures = as_markdown(report(), folder.name)
-                _save_pictures(pictures, folder)
-                file.write(text.encode())
             case _:
                 from bayes_coins.reports.formats.html import as_page
 
                 file.write(as_page(report()).encode())
 
 
-def _save_pictures(pictures: dict[str, Picture], folder: Path) -> None:
-    for name, picture in pictures.items():
+def check_spares_the_input(result: Result, paths: Iterable[Path]) -> None:
+    origin = getattr(result, "origin", None)
+    if origin and not origin.path:  # it was loaded from a file
+        check_not_named_as_input(paths, origin.name)
+
+
+def _save_markdown(document: Document, path: Path) -> None:
+    """The text and its figures change together or not at all."""
+    folder = path.with_name(f"{path.stem}_files")
+    text, pictures = as_markdown(document, folder.name)
+    contents = {path: text.encode()}
+    if pictures:
         from bayes_coins.reports.formats.svg import as_svg
 
+        contents |= {folder / name: as_svg(picture) for name, picture in pictures.items()}
         folder.mkdir(exist_ok=True)
-        with written_whole(folder / name) as file:
-            file.write(as_svg(picture))
+        check_outputs(contents, (".md", ".svg"))
+    with written_together(list(contents)) as files:
+        for file, content in zip(files, contents.values(), strict=True):
+            file.write(content)

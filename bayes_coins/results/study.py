@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -26,6 +27,12 @@ class Study(Result):
     seed: int
     settings: dict[str, Any]
     versions: dict[str, str]
+    checkpoint: Path | None = None
+
+    def remove_checkpoint(self) -> None:
+        """Delete the file of finished replicates, once the result is safe elsewhere."""
+        if self.checkpoint:
+            self.checkpoint.unlink(missing_ok=True)
 
     @classmethod
     def of_rows(cls, rows: list[list[Any]], columns: list[str], *about: Any) -> "Study":

@@ -165,7 +165,7 @@ def read_table(source: TableSource, options: ReadOptions, like: Origin | None = 
         sheet.line_word,
         lines,
         Cells(layout.header, found.parts, used, layout.used_columns),
-        path and path.resolve(),
+        path and Path(os.path.realpath(path)),
     )
     columns = {
         role: {text.name: text.column(used, place) for text in own}

@@ -38,7 +38,3 @@ class Checkpoint:
         if self.path:
             with self.path.open("a", encoding="ascii") as file:
                 file.write("\n" + json.dumps([self.seed, task, rows]))
-
-    def remove(self) -> None:
-        if self.path:
-            self.path.unlink(missing_ok=True)

@@ -1,8 +1,9 @@
 """Tasks on a Dask cluster. Not through joblib, which loses arguments when a worker stops."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from functools import partial
 from typing import Any
 
@@ -43,9 +44,9 @@ def on_cluster[Done](address: str, calls: Sequence[Callable[[], Done]]) -> Itera
             ]
             ending = distributed.as_completed(futures, loop=client.loop)
             while not ending.is_empty():
-                _wait_for_one(client, ending, address)
+                _wait_until(ending.has_ready, client, address)
                 future = next(ending)
-                yield future.result()
+                yield _fetched(future, client, address)
                 future.release()
     except ImportError as error:
         raise WorkersError(
@@ -61,9 +62,21 @@ def on_cluster[Done](address: str, calls: Sequence[Callable[[], Done]]) -> Itera
         raise WorkersError(f"The Dask scheduler at {address} stopped answering.") from None
 
 
-def _wait_for_one(client: Any, ending: Any, address: str) -> None:
+def _fetched(future: Any, client: Any, address: str) -> Any:
+    """A result is lost with its worker, and is then worked out again only if another is left."""
+    fetching = asyncio.run_coroutine_threadsafe(
+        client.gather(future, asynchronous=True), client.loop.asyncio_loop
+    )
+    try:
+        _wait_until(lambda: bool(wait([fetching], _SECONDS_BETWEEN_LOOKS).done), client, address)
+        return fetching.result()
+    finally:
+        fetching.cancel()
+
+
+def _wait_until(is_ready: Callable[[], bool], client: Any, address: str) -> None:
     had_workers = time.monotonic()
-    while not ending.has_ready():
+    while not is_ready():
         time.sleep(_SECONDS_BETWEEN_LOOKS)
         if client.status != "running":
             raise ConnectionError

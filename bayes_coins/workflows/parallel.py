@@ -4,21 +4,20 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import joblib
 import numpy as np
 from scipy.special import logsumexp
-from threadpoolctl import ThreadpoolController
 
-from bayes_coins import progress
+from bayes_coins import cores, progress
 from bayes_coins.settings import Sampling
 from bayes_coins.workflows.cluster import WorkersError, on_cluster
 from em_baseline.checks import whole_number
 
 _WORTH_PROCESSES = 40  # tasks; starting a process takes as long as some forty small fits
-_MAX_JOBS = 1024
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,16 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.jobs is not None:
-            whole_number("jobs", self.jobs, 1, _MAX_JOBS)
+            whole_number("jobs", self.jobs, 1, cores.MAX_JOBS)
 
     def run[Task, Done](
         self, work: Callable[[Task], Done], tasks: Sequence[Task], doing: str
     ) -> Iterator[tuple[int, Done]]:
         """Yield each task's index and result as it ends. No result may depend on where it ran."""
-        calls = [partial(_run_one, work, index, task) for index, task in enumerate(tasks)]
+        cores_each = self.jobs and max(1, self.jobs // max(1, len(tasks)))
+        calls = [
+            partial(_run_one, work, index, task, cores_each) for index, task in enumerate(tasks)
+        ]
         progress.say(doing, 0)
         ended = (
             on_cluster(self.scheduler, calls) if self.scheduler else self._on_this_machine(calls)
@@ -60,7 +62,7 @@ class Workers:
             max_nbytes=None,
         )
         try:
-            with _thread_pools().limit(limits=1, user_api="blas"):
+            with _one_blas_thread():
                 yield from parallel(joblib.delayed(call)() for call in calls)
         except BrokenExecutor:
             raise WorkersError(
@@ -78,12 +80,14 @@ def fastest(sampling: Sampling) -> Sampling:
     return replace(sampling, engine="gibbs") if sampling.engine == "auto" else sampling
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def _run_one[Task, Done](work: Callable[[Task], Done], index: int, task: Task) -> tuple[int, Done]:
+def _run_one[Task, Done](
+    work: Callable[[Task], Done], index: int, task: Task, n_cores: int | None
+) -> tuple[int, Done]:
     # One BLAS thread everywhere, so that sums are taken in the same order.
-    with progress.listening(None), _thread_pools().limit(limits=1, user_api="blas"):
+    with cores.at_most(n_cores), _one_blas_thread(), progress.listening(None):
         return index, work(task)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    limit: AbstractContextManager[object] = cores.thread_pools().limit(limits=1, user_api="blas")
+    return limit

@@ -62,6 +62,7 @@ def study(
     jobs: int | None = None,
     scheduler: str | None = None,
     checkpoint: FilePath | None = None,
+    keep_checkpoint: bool = False,
 ) -> Study:
     """Fit simulated data sets by EM and by the posterior, for every combination of the truths.
 
@@ -76,6 +77,7 @@ def study(
         and returns an `Estimate`, or just the thetas.
     checkpoint : a folder for finished replicates. An interrupted study resumes from it if it is
         run again with the same settings.
+    keep_checkpoint : leave it there at the end, until you call the result's `remove_checkpoint`.
     estimator_versions : a version for each of your estimators, which you change when it changes.
         One that has none is never resumed, but run again.
     """
@@ -123,7 +125,9 @@ def study(
         for row in kept.done[index][name]
     ]
     result = Study.of_rows(rows, [*columns, *AFTER_THE_SCENARIO], kept.seed, settings, libraries)
-    kept.remove()
+    result = replace(result, checkpoint=kept.path)
+    if not keep_checkpoint:
+        result.remove_checkpoint()
     return result
 
 
