@@ -77,9 +77,8 @@ def test_numba_has_the_same_density_and_gradient(seed):
         Room.for_density(density),
     )
     state = State.at(free[0], layout, proposal)
-    run_chain(
-        np.random.default_rng(0), density, layout, proposal, recipe, state, room, free[:1].copy()
-    )
+    outputs = free[:1].copy(), np.empty(1)
+    run_chain(np.random.default_rng(0), density, layout, proposal, recipe, state, room, *outputs)
     assert room.gradient[space.estimated] == approx(
         slope.gradient[0][space.estimated.ravel()], abs=1e-6
     )

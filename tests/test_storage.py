@@ -82,6 +82,14 @@ def test_released_files_open_whole(version, kind, tmp_path):
         )
 
 
+def test_a_released_floor_stays_on_the_sum_of_a_units_rounds():
+    loaded = bc.load(RELEASED / "format-2-floor.nc")
+    assert_holds(loaded.to_dict(), json.loads((RELEASED / "format-2-floor.json").read_text()))
+    released = pd.read_csv(RELEASED / "format-2-floor.csv")
+    pd.testing.assert_frame_equal(loaded.labels(), released, check_dtype=False)
+    assert "--floor-on sum" in str(loaded)
+
+
 def test_damaged_foreign_and_newer_files(table, tmp_path, monkeypatch, two_coins):
     from bayes_coins.storage import netcdf
 

@@ -1,6 +1,7 @@
 """Answers by the plainest means, sharing no code with the product."""
 
 import itertools
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -92,34 +93,66 @@ def assert_near(draws, mean, sd=None, slack=0.0):
         assert abs(draws.std() - sd) <= max(4 * array_stats.mcse(draws, method="sd"), slack)
 
 
-def general_log_likelihood(case, p):
-    """The whole model, unit by unit. `case` is from `tests.cases`, and `p` holds users' values."""
-    total, n_coins = 0.0, len(p["weights"])
+BLOCKS = ("theta", "weights", "spread", "slopes", "weight_slopes")
+
+
+def _laws(unit, p):
+    """Return a unit's weights, and for each coin and cell the chance of each number of heads."""
+    n_coins = len(p["weights"])
     theta = np.reshape(p["theta"], (n_coins, -1))
     spread = p.get("spread", np.zeros(n_coins))
-    for unit in case.units:
-        tilt = p["weight_slopes"] @ unit.z if "weight_slopes" in p else 0
-        weights = p["weights"] * np.exp(tilt)
-        weights /= weights.sum()
-        chance, missed = np.ones((2, n_coins))
-        for k, (item, x, heads, tosses) in itertools.product(range(n_coins), unit.cells):
-            rate = expit(logit(theta[k, item]) + (p["slopes"][k] @ x if "slopes" in p else 0))
-            outcomes = np.arange(tosses + 1)
-            if spread[k]:
-                size = 1 / spread[k] - 1
-                each = betabinom.pmf(outcomes, tosses, rate * size, (1 - rate) * size)
-            else:
-                each = binom.pmf(outcomes, tosses, rate)
-            chance[k] *= each[heads]
-            missed[k] *= each[[not case.recorded(h, tosses) for h in outcomes]].sum()
-        if unit.label is None:
-            value = weights @ chance / (weights @ (1 - missed))
-        elif case.mixture.labelled == "chosen":
-            value = chance[unit.label] / (1 - missed[unit.label])
+    weights = p["weights"] * np.exp(p["weight_slopes"] @ unit.z if "weight_slopes" in p else 0)
+    laws = [[] for _ in range(n_coins)]
+    for k, (item, x, _, tosses) in itertools.product(range(n_coins), unit.cells):
+        rate = expit(logit(theta[k, item]) + (p["slopes"][k] @ x if "slopes" in p else 0))
+        outcomes = np.arange(tosses + 1)
+        if spread[k]:
+            size = 1 / spread[k] - 1
+            laws[k].append(betabinom.pmf(outcomes, tosses, rate * size, (1 - rate) * size))
         else:
-            value = weights[unit.label] * chance[unit.label] / (weights @ (1 - missed))
-        total += unit.count * np.log(value)
-    return total
+            laws[k].append(binom.pmf(outcomes, tosses, rate))
+    return weights / weights.sum(), laws
+
+
+def _below_the_floor(case, law):
+    return law * [not case.recorded(heads, law.size - 1) for heads in range(law.size)]
+
+
+def general_log_likelihood(case, p):
+    """The whole model, unit by unit. `case` is from `tests.cases`, and `p` holds users' values."""
+    return sum(unit.count * unit_log_likelihood(case, unit, p) for unit in case.units)
+
+
+def unit_log_likelihood(case, unit, p):
+    weights, laws = _laws(unit, p)
+    chance, missed = np.ones((2, len(weights)))
+    for k, own in enumerate(laws):
+        for law, (_, _, heads, _) in zip(own, unit.cells, strict=True):
+            chance[k] *= law[heads]
+            missed[k] *= _below_the_floor(case, law).sum()
+    if unit.label is None:
+        return np.log(weights @ chance / (weights @ (1 - missed)))
+    if case.mixture.labelled == "chosen":
+        return np.log(chance[unit.label] / (1 - missed[unit.label]))
+    return np.log(weights[unit.label] * chance[unit.label] / (weights @ (1 - missed)))
+
+
+def general_moments(case, p):
+    """Return the mean and variance of all the heads in units like these, given their labels."""
+    mean = variance = 0.0
+    for unit in case.units:
+        weights, laws = _laws(unit, p)
+        if unit.label is not None:
+            weights = np.eye(len(weights))[unit.label]
+        recorded = weights @ [
+            reduce(np.convolve, own)
+            - reduce(np.convolve, [_below_the_floor(case, law) for law in own])
+            for own in laws
+        ]
+        heads, recorded = np.arange(recorded.size), recorded / recorded.sum()
+        mean += unit.count * recorded @ heads
+        variance += unit.count * (recorded @ heads**2 - (recorded @ heads) ** 2)
+    return mean, variance
 
 
 def general_log_prior(case, p):

@@ -1,0 +1,36 @@
+"""Taking the numbers back out of a report."""
+
+import re
+
+import numpy as np
+
+from bayes_coins.reports.document import Table
+from bayes_coins.reports.output import document_of
+
+NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e-?\d+)?")
+
+
+def table_with(result, *header, **options):
+    """Return the rows of the first table whose header has these cells."""
+    for block in document_of(result, **options).blocks:
+        if isinstance(block, Table) and set(header) <= set(block.header):
+            return [list(row) for row in block.rows]
+    raise AssertionError(f"No table has the columns {header}.")
+
+
+def assert_shows(cells, expected, slack=0.0):
+    """Check the numbers in some text, each to the digits that are shown."""
+    shown = NUMBER.findall(cells if isinstance(cells, str) else " | ".join(cells))
+    expected = np.ravel(expected)
+    assert len(shown) == expected.size, (shown, expected)
+    for text, value in zip(shown, expected, strict=True):
+        text = text.replace(",", "").rstrip(".")
+        digits, _, exponent = text.partition("e")
+        last_place = 10.0 ** (int(exponent or 0) - len(digits.partition(".")[2]))
+        assert abs(float(text) - value) <= 0.51 * last_place + slack, (text, value, cells)
+
+
+def between(report, before, after):
+    """Return the words of a report between two phrases."""
+    text = " ".join(str(report).split())
+    return text.partition(before)[2].partition(after)[0]
