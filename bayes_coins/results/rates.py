@@ -2,7 +2,8 @@
 
 Given its coin and the parameters, a row's rate is the coin's or, with a spread, a Beta that its own
 tosses have updated. Over the draws, each coin's part is summed up by one Beta of the same mean and
-variance, so that cost follows the distinct rows and never the draws times the rows.
+variance, so that cost follows the distinct rows and never the draws times the rows. Where the
+spread is in doubt that would lose the rate's skew, so the draws are first cut into strata by it.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from em_baseline.model.transforms import IMPOSSIBLE
 
 _NEGLIGIBLE = 1e-6  # probability of a coin
 _NEARLY_NORMAL = 50  # from here on, Paulson's approximation to a Beta is good to 1e-4
+_SPREAD_IN_DOUBT = 0.7  # the central 80% of its log odds
+_STRATA = (0.25, 0.5, 0.75, 0.92)  # quantiles of the spread
 _MOST_HEADS_LISTED = 1000
 
 
@@ -43,7 +46,7 @@ class DistinctRows:
 
 
 class Betas(NamedTuple):
-    """A mixture for each cell. All three are (…, coin)."""
+    """A mixture for each cell. All three are (…, part)."""
 
     share: Floats
     mean: Floats
@@ -63,7 +66,24 @@ class Betas(NamedTuple):
 
 
 def betas_of(problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice) -> Betas:
-    """Return the mixtures (row, slot, coin) over these points; NaN for an impossible row."""
+    """Return the mixtures (row, slot, part) over these points; NaN for an impossible row."""
+    column = problem.space.spread_column
+    strata = [points]
+    if column is not None:
+        log_spread = points[..., column].max(axis=1)
+        if np.ptp(np.quantile(log_spread, [0.1, 0.9])) > _SPREAD_IN_DOUBT:
+            ends = (np.array(_STRATA) * len(points)).astype(np.int64)
+            strata = [part for part in np.split(points[np.argsort(log_spread)], ends) if len(part)]
+    parts = [_summed_betas(problem, stratum, rows, which) for stratum in strata]
+    total, mean, variance = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    with np.errstate(invalid="ignore"):
+        return Betas(total / total.sum(axis=-1, keepdims=True), mean, variance)
+
+
+def _summed_betas(
+    problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice
+) -> Betas:
+    """Return one Beta for each coin, with its probability summed over the points as its share."""
     space, kind = problem.space, rows.kind[which]
     units = replace(problem, patterns=problem.patterns[rows.pattern[which]])
     total = np.zeros((len(space.coins), len(kind), 1))
@@ -91,8 +111,7 @@ def betas_of(problem: Problem, points: Floats, rows: DistinctRows, which: Ints |
             square = mean * (mean + (1 - mean) * odds / (1 + odds * (cells.tosses + 1)))
         for moment, values in ((first, mean), (second, square)):
             moment[:, run] += np.einsum("pkr,pkrs->krs", share, values.reshape(*share.shape, -1))
-    with np.errstate(invalid="ignore"):
-        share = np.broadcast_to(total / total.sum(axis=0), first.shape)
+    share = np.broadcast_to(total, first.shape)
     mean = first / np.maximum(total, 1e-300)
     variance = np.maximum(second / np.maximum(total, 1e-300) - mean**2, 0)
     return Betas(*(np.moveaxis(part, 0, -1) for part in (share, mean, variance)))

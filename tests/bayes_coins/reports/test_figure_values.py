@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.collections import PathCollection
 from scipy.special import expit, logit
-from scipy.stats import betabinom, binom
+from scipy.stats import beta, betabinom, binom
 
 import bayes_coins as bc
 from tests.conftest import HEADS
@@ -178,3 +178,10 @@ def test_a_studys_errors():
     squares = (rows["estimate"] - rows["truth"]) ** 2
     rmse = np.sqrt(squares.groupby([rows["rounds"], rows["parameter"]]).mean()).groupby("rounds")
     assert draws_a_line(bc.plot_study(study).axes[0], [10, 30], rmse.mean())
+
+
+def test_a_prior_that_is_not_flat():
+    result = bc.compare(bc.Rounds(HEADS, 10), bc.Mixture(1, prior=(8, 3)), engine="exact", seed=1)
+    x, height = lines(bc.plot_posterior(result).axes[0])[1].T
+    peak = beta.pdf(40 / 59, 41, 20)  # the posterior's, which is drawn at a height of 1
+    assert height == pytest.approx(beta.pdf(x, 8, 3) / peak, rel=0.08)

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from scipy.special import entr, expit, logit
-from scipy.stats import beta, binom
+from scipy.stats import beta, betabinom, binom, chi2_contingency
 
 import bayes_coins as bc
+from bayes_coins.reports.output import document_of
 from tests.conftest import HEADS
 from tests.reading_reports import assert_shows, between, table_with
 
@@ -164,6 +165,13 @@ def test_all_units():
     assert_shows(between(result, "that were missed, the", ").") + ")", expected, slack=1)
 
 
+def test_how_seldom_a_coin_is_seen():
+    made = bc.simulate([0.03], rounds=600, tosses=12, min_heads=1, seed=1)
+    result = bc.compare(made.rounds, bc.Mixture(1, min_heads=1), method="em")
+    seen = 1 - (1 - result.em.theta[0]) ** 12
+    assert_shows(between(result, "rests on the model:", "of the rounds"), 100 * seen)
+
+
 def test_the_table_of_models():
     choice = bc.choose(bc.Rounds(HEADS, 10), bc.Mixture(spread="none"), max_coins=2, seed=1)
     odds = np.exp([model.log_evidence for model in choice.models]) / [1, 2]
@@ -185,3 +193,111 @@ def test_the_table_of_groups():
         exact = beta(1 + heads, 1 + 10 * n - heads)
         assert_shows(row[2:4], [n, heads / (10 * n)])
         assert_shows(row[5:], [exact.mean(), exact.std(), *exact.ppf(ENDS)], slack=0.004)
+
+
+def test_the_monte_carlo_errors_are_the_scatter_between_seeds():
+    rounds, options = bc.Rounds(HEADS, 10), {"method": "sample", "engine": "exact", "draws": 500}
+    rows = [
+        bc.compare(rounds, bc.Mixture(1), seed=s, **options).summary().iloc[0] for s in range(50)
+    ]
+    for name in ("mean", "sd"):  # the scatter of fifty is itself known to a tenth
+        scatter = np.std([row[name] for row in rows], ddof=1)
+        assert np.mean([row[f"{name}_error"] for row in rows]) == pytest.approx(scatter, rel=0.4)
+
+
+def test_rates_by_item():
+    made = bc.simulate([[0.6, 0.1, 0.5], [0.2, 0.4, 0.1]], rounds=60, tosses=30, seed=1)
+    result = bc.compare(made.rounds, bc.Mixture(spread="none"), method="em")
+    rows = table_with(result, "item", "A", "B")
+    assert [row[0] for row in rows] == ["item1", "item2", "item3"]
+    assert_shows([cell for row in rows for cell in row[1:]], result.em.theta.T)
+
+
+def test_the_table_of_optima():
+    heads = np.repeat([5, 50, 95], [3, 4, 5])
+    result = bc.compare(bc.Rounds(heads, 100), bc.Mixture(spread="none"), method="em")
+    for row, high in zip(table_with(result, "optimum"), [heads > 50, heads > 5], strict=True):
+        theta, weights = (
+            [heads[high].mean() / 100, heads[~high].mean() / 100],
+            [high.mean(), 1 - high.mean()],
+        )
+        height = np.log(binom.pmf(heads[:, None], 100, theta) @ weights).sum()
+        assert_shows(row[1:], [height, *theta, *weights], slack=0.001)
+
+
+def test_bic_counts_units_and_not_patterns():
+    fit = bc.compare(bc.Rounds([1, 5, 9], 10, counts=[20, 3, 17]), method="em").em
+    assert fit.bic == pytest.approx(-2 * fit.log_likelihood + 3 * np.log(40))
+
+
+def test_the_rows_with_the_highest_and_lowest_rates():
+    result = bc.compare(bc.Rounds(range(30), 30), bc.Mixture(1, spread="shared"), seed=1)
+    labels = result.labels()
+    highest, lowest = (
+        block.rows for block in document_of(result).blocks if "rate" in getattr(block, "header", ())
+    )
+    assert [[row[1] for row in rows] for rows in (highest, lowest)] == [
+        ["29", "28", "27", "26", "25"],
+        list("01234"),
+    ]
+    assert_shows(
+        highest[0][3:],
+        labels.loc[29, ["posterior_rate", "rate_lower", "rate_upper"]].to_numpy(float),
+    )
+
+
+def test_the_expected_mistakes_count_every_flagged_unit():
+    rounds = bc.Rounds([1, 3, 7, 9], 10, counts=[30, 20, 12, 25])
+    result = bc.compare(rounds, bc.Mixture(spread="none"), flag="A", engine="gibbs", seed=1)
+    table = result.labels().query("flagged")
+    expected = [table["count"].sum(), 10, table["count"] @ (1 - table["posterior_A"])]
+    assert_shows(between(result, "agrees with the posterior.", "should be mistakes"), expected)
+
+
+def test_the_beta_binomial_in_its_own_terms():
+    import em_baseline as em
+
+    heads = np.array([1, 9, 4, 17, 12, 6])
+    fit = em.fit_beta_binomial(bc.Rounds(heads, 20))
+    assert betabinom.logpmf(heads, 20, fit.alpha, fit.beta).sum() == pytest.approx(
+        fit.log_likelihood
+    )
+
+
+def test_how_many_rounds_a_floor_cut():
+    made = bc.simulate([0.1], rounds=500, tosses=30, min_heads=2, seed=1)
+    result = bc.compare(made.rounds, bc.Mixture(1), method="em")
+    expected = len(made.heads) * binom.cdf(1, 30, result.em.theta[0])
+    slack = 4 * np.sqrt(expected / 20)  # it is counted in twenty replicates
+    assert_shows(between(result, "expects about", "there"), expected, slack)
+
+
+def test_how_far_a_units_rounds_differ():
+    heads = bc.simulate([[0.5, 0.35]], rounds=100, tosses=100, seed=1).heads
+    rounds = bc.Rounds(heads.ravel(), 100, same_coin=np.arange(100).repeat(2))
+    g = [chi2_contingency([own, 100 - own], correction=False, lambda_=0).statistic for own in heads]
+    result = bc.compare(rounds, bc.Mixture(1), method="em")
+    assert_shows(between(result, "they differ", "times"), np.mean(g), slack=0.04 * np.mean(g))
+
+
+def test_how_far_two_items_agree():
+    """With one coin, the score test is about the root of Pearson's chi-square."""
+    rounds = bc.Rounds([[0, 0], [0, 1], [1, 0], [1, 1]], 1, counts=[290, 210, 210, 290])
+    result = bc.compare(rounds, bc.Mixture(1), method="em")
+    z = np.sqrt(chi2_contingency([[290, 210], [210, 290]], correction=False).statistic)
+    assert_shows(between(result, "agree more (z =", ")"), z, slack=0.1)
+
+
+def test_a_studys_gap_and_the_error_of_its_rmse():
+    study = bc.study(rounds=10, replicates=6, draws=400, seed=1, jobs=1)
+    rows = study.replicates.query("parameter == 'theta[A]'").set_index(["method", "replicate"])
+    em, posterior = rows.loc["em"], rows.loc["posterior"]
+    shown = study.summary().query("method == 'em' and parameter == 'theta[A]'").set_index("metric")
+    sd = (posterior["upper"] - posterior["lower"]) / 3.919928
+    assert shown.loc["gap", "value"] == pytest.approx(
+        (abs(em["estimate"] - posterior["estimate"]) / sd).mean()
+    )
+    squares = (em["estimate"] - em["truth"]) ** 2
+    assert shown.loc["rmse", "mc_error"] == pytest.approx(
+        squares.sem() / (2 * np.sqrt(squares.mean()))
+    )
