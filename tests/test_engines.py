@@ -155,7 +155,7 @@ def test_gibbs_draws_do_not_depend_on_the_threads(monkeypatch):
     target = Target(prepare(WEAK_LABEL, bc.Mixture(3)))
     found = []
     for cores in (1, 3):
-        monkeypatch.setattr(chains, "usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(chains.cores, "usable", lambda cores=cores: cores)
         found.append(gibbs.draw(target, Request(1000, 4, 5)).points)
     assert np.array_equal(*found)
 

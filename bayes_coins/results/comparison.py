@@ -52,6 +52,7 @@ class Comparison(Result):
     seed: int
     settings: dict[str, Any]  # all that is not in the mixture, as they were asked for
     versions: dict[str, str]
+    refined_rates: bool = True  # a result saved before format 3 keeps the rows' rates that it had
 
     def __repr__(self) -> str:
         return f"Comparison(coins={self.coins}, {self.rounds!r})"
@@ -230,7 +231,9 @@ class Comparison(Result):
             if problem is not self.problem:
                 found["posterior"] = mean_probabilities(problem, self.problem, self.points())
         flag, fdr = self.settings.get("flag"), self.settings.get("fdr", USUAL_FDR)
-        return Rows(problem.rounds, problem, points, found, self.level, flag, fdr)
+        return Rows(
+            problem.rounds, problem, points, found, self.level, flag, fdr, self.refined_rates
+        )
 
     def _read(self, new: "Rounds | TableSource") -> Rounds:
         return (

@@ -65,11 +65,13 @@ class Betas(NamedTuple):
         return mean * size, (1 - mean) * size
 
 
-def betas_of(problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice) -> Betas:
+def betas_of(
+    problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice, *, stratified: bool
+) -> Betas:
     """Return the mixtures (row, slot, part) over these points; NaN for an impossible row."""
     column = problem.space.spread_column
     strata = [points]
-    if column is not None:
+    if stratified and column is not None:
         log_spread = points[..., column].max(axis=1)
         if np.ptp(np.quantile(log_spread, [0.1, 0.9])) > _SPREAD_IN_DOUBT:
             ends = (np.array(_STRATA) * len(points)).astype(np.int64)

@@ -32,6 +32,7 @@ class Rows:
     level: float
     flag: str | None
     fdr: float
+    refined_rates: bool
 
     @cached_property
     def distinct(self) -> DistinctRows:
@@ -49,7 +50,8 @@ class Rows:
         return flagged(self.problem.patterns, chance, self.flag, self.fdr)
 
     def betas(self, method: str, which: Ints | slice = slice(None)) -> Betas:
-        return betas_of(self.problem, self.points[method], self.distinct, which)
+        points = self.points[method]
+        return betas_of(self.problem, points, self.distinct, which, stratified=self.refined_rates)
 
     def rates(self, which: Ints | slice) -> dict[str, Floats]:
         """Return the columns of rates (distinct row, slot) for some distinct rows."""

@@ -27,7 +27,7 @@ from em_baseline.uncertainty.intervals import Intervals
 type Saved = Comparison | Choice | Groups | Study
 
 OURS = "bayes_coins"  # the group for all that is not ArviZ's
-_AS_THEY_ARE = ("defaults", "level", "seed", "settings", "versions")
+_AS_THEY_ARE = ("defaults", "level", "seed", "settings", "versions", "refined_rates")
 
 
 def packed(result: Result | Failure) -> tuple[Record, Nodes]:

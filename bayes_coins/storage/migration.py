@@ -23,8 +23,8 @@ def migrated(found: int, record: Record, nodes: Nodes) -> tuple[Record, Nodes]:
 
 
 def from_format_2(record: Record, nodes: Nodes) -> Record:
-    """A floor was then on the sum of the rounds that share a coin."""
-    changed = dict(record)
+    """A floor was then on the sum of the rounds that share a coin, and rates were rougher."""
+    changed = record | {"refined_rates": False}
     for name in ("mixture", "asked", "settings"):
         settings = record.get(name) or {}
         if (settings.get("min_heads") or settings.get("min_share")) and _shares_coins(nodes):
