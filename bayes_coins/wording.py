@@ -9,7 +9,8 @@ import numpy as np
 
 from em_baseline.checks import listing
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.space import Entry, Space
+from em_baseline.model.blocks import Entry
+from em_baseline.model.space import Space
 
 DASH = "\N{EN DASH}"
 _MOST_PLACES = 14
@@ -42,9 +43,7 @@ class Vocabulary:
     def name(self, space: Space, entry: Entry, most: int = 28) -> str:
         """Return "theta A", "theta A, relapse", "spread" or "slope dose"."""
         block = entry.block
-        kind = {"theta": self.theta, "spread": "spread"}.get(
-            block.name, block.name[:-1].replace("_", " ")
-        )
+        kind = self.theta if block is space.theta else block.noun
         coin = None if block.shared else space.coins.names[entry.coin]
         own = [shortened(part, most) for part in (coin, entry.label) if part is not None]
         return f"{kind} {', '.join(own)}".strip()

@@ -1,6 +1,6 @@
 """Rounds drawn from known coins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +10,18 @@ from em_baseline.arrays import Bools, Floats, Ints
 from em_baseline.checks import MAX_ITEMS, MAX_TOSSES, InputError, listing, number, whole_number
 from em_baseline.data.covariates import Term, split_category
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.coins import by_coin, name_mixture, theta_table
-from em_baseline.model.generating import draw_categories, toss
+from em_baseline.model.blocks import Estimates, Parameters
+from em_baseline.model.coins import FLAT, by_coin, name_mixture, theta_table
 from em_baseline.model.mixture import Mixture, PerCoin, is_list, own_copy
-from em_baseline.model.problem import Floor
-from em_baseline.model.space import Estimates, Parameters, Space
+from em_baseline.model.part import Columns
+from em_baseline.model.parts import space_of
+from em_baseline.model.parts.floor import Floor
+from em_baseline.model.space import Space
+from em_baseline.model.tossing import Chances, draw_categories
 
 MAX_SIMULATED_ROUNDS = 50_000_000
 MAX_SEED = 2**63 - 1
+_SLOPES = (-50, 50)  # the lowest and highest allowed
 
 type Tosses = int | Sequence[int]
 type Slopes = Mapping[str, float | PerCoin[float]]
@@ -25,35 +29,54 @@ type Slopes = Mapping[str, float | PerCoin[float]]
 
 @dataclass(frozen=True, eq=False)
 class Simulation(Estimates):
-    """Simulated rounds, and the truth behind them. `rounds` does not know the labels."""
+    """Simulated rounds, and the truth behind them.
 
-    heads: Ints  # (round,), or (unit, item)
-    tosses: Ints  # 0 where an item was not measured
-    true_labels: Ints  # indexes into `coins`
+    Attributes
+    ----------
+    heads, tosses : array
+        (round,), or with items (unit, item). An item that was not measured has no tosses.
+    true_labels : array
+        For each unit, an index into `coins`.
+    parameters : dict of arrays
+        The true values by block, which are also attributes: `theta`, `weights` and any others.
+    columns : dict of arrays
+        The covariates that were drawn.
+    all_units : int
+        How many units were drawn, recorded or not.
+    seed : int
+    """
+
+    heads: Ints
+    tosses: Ints
+    true_labels: Ints
     space: Space
     parameters: Parameters
-    columns: dict[str, Floats]  # the covariates
-    all_units: int  # recorded or not
+    columns: dict[str, Floats]
+    all_units: int
     seed: int
 
     @property
     def coins(self) -> tuple[str, ...]:
+        """The coins' names."""
         return self.space.coins.names
 
     @property
     def rounds(self) -> Rounds:
-        space, heads = self.space, self.heads
+        """The data, which does not know the labels."""
+        space = self.space
+        heads: np.ndarray = self.heads
+        if space.items and not self.tosses.all():
+            heads = np.where(self.tosses > 0, heads, np.nan)
         return Rounds(
-            np.where(self.tosses > 0, heads, np.nan)
-            if space.items and not self.tosses.all()
-            else heads,
+            heads,
             self.tosses,
             items=space.items or None,
-            covariates={term.column: self.columns[term.column] for term in space.terms},
-            weight_covariates={
-                term.column: self.columns[term.column] for term in space.weight_terms
-            },
+            covariates=self._columns_of(space.terms),
+            weight_covariates=self._columns_of(space.weight_terms),
         )
+
+    def _columns_of(self, terms: Sequence[Term]) -> dict[str, Floats]:
+        return {term.column: self.columns[term.column] for term in terms}
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -89,46 +112,92 @@ def simulate(
 
     Parameters
     ----------
-    theta : one for each coin or, to make items, a list for each.
-    rounds : how many units are drawn. Those below `min_heads` or `min_share` are then dropped.
-    tosses : one number, or the fewest and the most, between which each round's is uniform.
-    spread : one for all coins, or one for each.
-    slopes, weight_slopes : by column, in log odds: one value, or one for each coin. One weight
-        slope is the first coin's. A column is drawn standard normal, or as 0 and 1 if its name
-        is written "C(name)". Theta and the weights are those at 0.
-    missing : the chance that an item is not measured.
+    theta : list or dict
+        Each coin's chance of heads or, to make items, a list of them for each coin.
+    weights : "equal", list or dict
+        Each coin's share of the units.
+    rounds : int
+        How many units are drawn. Those below `min_heads` or `min_share` are then dropped.
+    tosses : int or (int, int)
+        One number; or the fewest and the most, between which each round's is uniform.
+    seed : int, optional
+        Drawn and recorded if it is not given.
+    spread : float, list or dict
+        The correlation of two tosses in a round: one for all coins, or one for each.
+    slopes, weight_slopes : dict, optional
+        By column, in log odds: one value, or one for each coin. One weight slope is the first
+        coin's. A column is drawn standard normal, or as 0 and 1 if its name is written "C(name)".
+        Theta and the weights are those at 0.
+    missing : float
+        The chance that an item is not measured.
+    min_heads : int
+    min_share : float
+        A unit is recorded only if one of its items reaches both.
+
+    Returns
+    -------
+    Simulation
+        Its `rounds` are ready to fit, and its `true_labels` say which coin made each.
+
+    Examples
+    --------
+    >>> simulate([0.8, 0.5], rounds=5, tosses=10, seed=1).rounds
+    Rounds(5 rounds, 34 heads in 50 tosses, 4 patterns)
     """
     space, truth = _truth(theta, weights, spread, slopes or {}, weight_slopes or {})
-    n_items, point = space.theta_columns.stop, space.unconstrain(truth)
-    whole_number("rounds", rounds, 1, MAX_SIMULATED_ROUNDS // n_items)
+    point = space.unconstrain(truth)
+    whole_number("rounds", rounds, 1, MAX_SIMULATED_ROUNDS // space.theta.width)
     if number("missing", missing, 0, 0.99) and not space.items:
         raise InputError("Only items can be missing; give each coin a list of thetas.")
-    rule = Mixture(min_heads=min_heads, min_share=min_share)
+    floor = Floor.of(Mixture(min_heads=min_heads, min_share=min_share), space.columns)
     fewest, most = tosses_range(tosses)
-    rng = np.random.default_rng(seed := chosen_seed(seed))
+    seed = chosen_seed(seed)
+    rng = np.random.default_rng(seed)
+
     columns = _drawn_columns([*(slopes or {}), *(weight_slopes or {})], rounds, rng)
-    x, z = (
-        np.array([columns[term.column] for term in terms]).reshape(-1, rounds).T
-        for terms in (space.terms, space.weight_terms)
-    )
-    shares = np.exp(space.log_weights(point, z if z.size else z[:1]))
-    labels = draw_categories(np.broadcast_to(shares, (len(point), rounds)), rng)
-    sizes = rng.integers(fewest, most + 1, size=(rounds, n_items))
+    covariates = _matrix(space.terms, columns)
+    unit_weights = np.exp(space.log_weights(point, _matrix(space.weight_terms, columns)))
+    unit_weights = np.broadcast_to(unit_weights, (len(point), rounds))
+    labels = draw_categories(unit_weights, rng)
+    sizes = rng.integers(fewest, most + 1, size=(rounds, space.theta.width))
     if missing:
-        sizes *= rng.random(sizes.shape) >= missing
+        sizes[rng.random(sizes.shape) < missing] = 0
+
     heads = np.empty_like(sizes)
-    shift = (point[labels, space.slope_columns] * x).sum(axis=1)
-    log_spread = None if space.spread_column is None else point[labels, space.spread_column]
-    for item in range(n_items):
-        heads[:, item] = toss(point[labels, item] + shift, log_spread, sizes[:, item], rng)
-    kept: Bools | slice = slice(None)
-    if any(floor := Floor(rule.min_heads, rule.min_share)):
-        kept = (heads >= floor.heads(sizes)).any(axis=1)
-        if not np.any(kept):
+    unit = np.arange(rounds)
+    for item in range(space.theta.width):
+        chances = Chances(
+            law=space.cell_law,
+            weights=unit_weights,
+            log_odds=space.log_odds(point, np.full(len(covariates), item), covariates),
+            dispersion=space.dispersion(point),
+            owner=unit,
+            tosses=sizes[:, item],
+        )
+        heads[:, item] = chances.toss(labels, unit, rng)
+
+    recorded: Bools | slice = slice(None)
+    if floor:
+        recorded = (heads >= floor.heads(sizes)).any(axis=1)
+        if not np.any(recorded):
             raise InputError(f"None of the {rounds:,} simulated units reached {floor}.")
-    heads, sizes = (table[kept] if space.items else table[kept, 0] for table in (heads, sizes))
-    columns = {name: column[kept] for name, column in columns.items()}
-    return Simulation(heads, sizes, labels[kept], space, truth, columns, rounds, seed)
+    if not space.items:
+        heads, sizes = heads[:, 0], sizes[:, 0]
+    return Simulation(
+        heads=heads[recorded],
+        tosses=sizes[recorded],
+        true_labels=labels[recorded],
+        space=space,
+        parameters=truth,
+        columns={name: column[recorded] for name, column in columns.items()},
+        all_units=rounds,
+        seed=seed,
+    )
+
+
+def _matrix(terms: Sequence[Term], columns: Mapping[str, Floats]) -> Floats:
+    """Return the terms' columns (unit, term). With no terms, one row stands for all units."""
+    return np.column_stack([columns[term.column] for term in terms]) if terms else np.empty((1, 0))
 
 
 def _truth(
@@ -140,42 +209,63 @@ def _truth(
     names = coins.names
     if coins.fixed_weights is None:
         raise InputError("A simulation needs its weights: equal, or a number for each coin.")
-    n_items = max((len(own) for own in by_coin("theta", theta, names) if is_list(own)), default=0)
+    lists = [given for given in by_coin("theta", theta, names) if is_list(given)]
+    n_items = max(map(len, lists), default=0)
     whole_number("The number of items", n_items, 0, MAX_ITEMS)
     table = theta_table("The true", theta, names, max(1, n_items))
     if np.isnan(table).any():
         raise InputError(f"theta needs a value for each of the coins {listing(names)}.")
 
-    def each(setting: str, given: Any, most: float, lowest: float, rest: Any = None) -> list[float]:
-        if not is_list(given) and not isinstance(given, Mapping):
-            given = [given, *[given if rest is None else rest] * (len(names) - 1)]
-        return [
-            number(setting, value or 0, lowest, most) for value in by_coin(setting, given, names)
-        ]
-
     truth = {"theta": table if n_items else table[:, 0], "weights": coins.fixed_weights}
-    if any(spreads := each("spread", spread, 1, 0)):
+    spreads = _for_each_coin("spread", spread, names, (0, 1))
+    if any(spreads):
         truth["spread"] = np.array(spreads)
     if slopes:
-        truth["slopes"] = np.array([each("A slope", own, 50, -50) for own in slopes.values()]).T
+        by_term = [_for_each_coin("A slope", given, names, _SLOPES) for given in slopes.values()]
+        truth["slopes"] = np.transpose(by_term)
     if weight_slopes:
-        tilts = np.array([each("A slope", own, 50, -50, 0) for own in weight_slopes.values()]).T
-        truth["weight_slopes"] = tilts - tilts[-1]
-    terms, weight_terms = (
-        tuple(Term(split_category(name)[0], None, 0.0, 1.0) for name in given)
-        for given in (slopes, weight_slopes)
+        by_term = [
+            _for_each_coin("A slope", given, names, _SLOPES, only_the_first=True)
+            for given in weight_slopes.values()
+        ]
+        truth["weight_slopes"] = np.transpose(by_term) - np.transpose(by_term)[-1]
+
+    columns = Columns(
+        items=tuple(f"item{item + 1}" for item in range(n_items)),
+        terms=_terms(slopes),
+        weight_terms=_terms(weight_slopes),
     )
-    items = tuple(f"item{item + 1}" for item in range(n_items))
-    varies = "by-coin" if "spread" in truth else "none"
-    return Space(coins, items, terms, weight_terms, varies, "by-coin"), truth
+    mixture = Mixture(
+        spread="by-coin" if "spread" in truth else "none", spread_prior=FLAT, slopes="by-coin"
+    )
+    return space_of(coins, mixture, columns), truth
+
+
+def _for_each_coin(
+    setting: str,
+    given: Any,
+    names: tuple[str, ...],
+    limits: tuple[float, float],
+    *,
+    only_the_first: bool = False,
+) -> list[float]:
+    """Check a setting that has a value for each coin, or one value: for all, or for the first."""
+    if not is_list(given) and not isinstance(given, Mapping):
+        given = {names[0]: given} if only_the_first else [given] * len(names)
+    return [number(setting, value or 0, *limits) for value in by_coin(setting, given, names)]
+
+
+def _terms(names: Iterable[str]) -> tuple[Term, ...]:
+    return tuple(Term(split_category(name)[0], None, 0.0, 1.0) for name in names)
 
 
 def _drawn_columns(
     names: Sequence[str], n_rows: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    return {
-        name: rng.integers(0, 2, n_rows).astype(float)
-        if is_category
-        else rng.standard_normal(n_rows).round(4)
-        for name, is_category in dict(map(split_category, names)).items()
-    }
+    columns = {}
+    for name, is_category in dict(map(split_category, names)).items():
+        if is_category:
+            columns[name] = rng.integers(0, 2, n_rows).astype(float)
+        else:
+            columns[name] = rng.standard_normal(n_rows).round(4)
+    return columns

@@ -14,9 +14,9 @@ from scipy.stats import chisquare
 
 import bayes_coins as bc
 from bayes_coins.posterior.tree import parameter_draws
+from em_baseline.model.density import LogDensity
 from em_baseline.model.generating import replicate
 from em_baseline.model.naming import theta_order
-from em_baseline.model.objective import Objective
 from em_baseline.model.priors import draw_prior
 from em_baseline.model.problem import prepare
 from em_baseline.model.space import permute
@@ -88,7 +88,7 @@ def ranks_of_truth(setting: Setting, number: int) -> np.ndarray:
     points = permute(points, theta_order(space, points, problem.coins.exchangeable))
     parameters = space.constrain(points)
     values = [entry.of(parameters) for entry in space.distinct_entries]
-    table = np.column_stack([*values, Objective(problem).value(points)])
+    table = np.column_stack([*values, LogDensity(problem).value(points)])
     return (table[1:] < table[0]).sum(axis=0)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import xarray as xr
 
 
@@ -21,3 +22,14 @@ def tree_of(model, values, n_draws=1):
 def observed_log_likelihood(model, values):
     tree = pm.compute_log_likelihood(tree_of(model, values), model=model, progressbar=False)
     return tree["log_likelihood/heads"].values[0, 0]
+
+
+def samplers_point(model, values):
+    """Return the values as a sampler sees them, each through its variable's transform."""
+    point = {}
+    for variable in model.free_RVs:
+        value = pt.as_tensor(values[variable.name])
+        if transform := model.rvs_to_transforms[variable]:
+            value = transform.forward(value, *variable.owner.inputs)
+        point[model.rvs_to_values[variable].name] = value.eval(mode="FAST_COMPILE")
+    return point

@@ -14,11 +14,12 @@ from bayes_coins.kernel.chain import HAMILTONIAN, Recipe, State, log_densities, 
 from bayes_coins.kernel.layout import Layout
 from bayes_coins.kernel.student_t import TMixture
 from bayes_coins.pymc_model.on_patterns import build_pattern_model
-from em_baseline.model.objective import Objective, unit_log_likelihoods
+from em_baseline.model.density import LogDensity, unit_log_likelihoods
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import prepare
 from tests import truth
 from tests.cases import random_case
+from tests.in_pymc import samplers_point
 
 
 def case_and_points(seed):
@@ -32,7 +33,7 @@ def case_and_points(seed):
 def test_numpy_states_the_model(seed):
     case, problem, free = case_and_points(seed)
     space, prior = problem.space, LogPrior.of(problem.space)
-    points, likelihood = space.unpack(free), Objective(problem)
+    points, likelihood = space.unpack(free), LogDensity(problem)
     assert space.pack(space.unconstrain(space.constrain(points))) == approx(free)
     values = likelihood.value(points)
     assert unit_log_likelihoods(problem, points) @ problem.patterns.counts == approx(values)
@@ -43,14 +44,15 @@ def test_numpy_states_the_model(seed):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_the_slope_is_that_of_the_value(seed):
+def test_the_derivatives_are_those_of_the_value(seed):
     _, problem, free = case_and_points(seed)
     space = problem.space
-    objective = Objective(problem).with_prior(LogPrior.of(space))
+    objective = LogDensity(problem).with_prior(LogPrior.of(space))
     basis = space.coordinate.reshape(-1, 1) == np.arange(space.n_free)
     steps = 1e-5 * np.eye(space.n_free)
     here, ahead, behind = (
-        objective.slope(space.unpack(free[0] + step)) for step in (0 * free[:1], steps, -steps)
+        objective.derivatives(space.unpack(free[0] + step))
+        for step in (0 * free[:1], steps, -steps)
     )
     assert here.gradient[0] @ basis == approx((ahead.value - behind.value) / 2e-5, abs=1e-5)
     assert basis.T @ here.information[0] @ basis == approx(
@@ -66,7 +68,7 @@ def test_numba_has_the_same_density_and_gradient(seed):
         Density.of(objective),
         Layout.of(space, np.zeros(space.shape[1]), space.counted),
     )
-    slope = objective.slope(space.unpack(free))
+    slope = objective.derivatives(space.unpack(free))
     assert log_densities(density, layout, free) + objective.constant == approx(
         slope.value, abs=1e-8
     )
@@ -88,22 +90,16 @@ def test_numba_has_the_same_density_and_gradient(seed):
 def test_pytensor_has_the_same_density(seed):
     case, problem, free = case_and_points(seed)
     space, objective = problem.space, Target(problem).objective
-    expected = objective.value(space.unpack(free)) - objective.prior.log_normaliser
-    for model, constant in (
-        (bc.build_model(case.rounds, case.mixture), 0),
-        (build_pattern_model(problem), objective.constant),
-    ):
-        density, start = model.compile_logp(mode="FAST_COMPILE"), model.initial_point()
-        ends = np.cumsum([values.size for values in start.values()])
-        for vector, value in zip(free, expected, strict=True):
-            parts = zip(start.items(), np.split(vector, ends), strict=False)
-            point = {name: part.reshape(old.shape) for (name, old), part in parts}
-            if "weights_simplex__" in point:  # centred, which divides the volume by the coins
-                point["weights_simplex__"] = point["weights_simplex__"] - point[
-                    "weights_simplex__"
-                ].sum() / len(space.coins)
-                value += np.log(len(space.coins))
-            assert density(point) + constant == approx(value, abs=1e-6)
+    expected = objective.value(space.unpack(free))
+    on_patterns = build_pattern_model(problem).compile_logp(mode="FAST_COMPILE")
+    model = bc.build_model(case.rounds, case.mixture)
+    by_unit = model.compile_logp(mode="FAST_COMPILE")
+    for vector, value in zip(free, expected, strict=True):
+        assert on_patterns({"free": vector}) + objective.constant == approx(value, abs=1e-6)
+        point = samplers_point(model, space.constrain(space.unpack(vector)))
+        if "weights_simplex__" in point:  # centred, which divides the volume by the coins
+            value += np.log(len(space.coins))
+        assert by_unit(point) == approx(value - objective.prior.log_normaliser, abs=1e-6)
 
 
 @pytest.mark.parametrize("spread", [0.3, 1e-3, 1e-5, 1e-8, 1e-13, 0])
@@ -118,6 +114,6 @@ def test_a_spread_stays_accurate(heads, tosses, spread):
         np.log(0.7 + odds * steps[: tosses - heads]),
         -np.log1p(odds * steps),
     ]
-    objective = Objective(problem)
+    objective = LogDensity(problem)
     found = objective.value(problem.space.unconstrain(values)[None])[0] - objective.constant
     assert found == approx(math.fsum(np.concatenate(terms)), abs=1e-11 + 1e-14 * tosses)

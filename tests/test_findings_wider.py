@@ -5,7 +5,7 @@ import pytest
 
 import bayes_coins as bc
 import em_baseline as em
-from em_baseline.model.objective import unit_log_likelihoods, unit_scores
+from em_baseline.model.density import unit_log_likelihoods, unit_scores
 from em_baseline.model.problem import prepare
 from tests.cases import random_case
 from tests.conftest import shared

@@ -41,11 +41,10 @@ def test_priors_that_em_cannot_or_does_not_use(cli):
 
 
 def test_the_textbook_engine_against_the_exact_posterior(two_coins):
-    exact = bc.compare(two_coins, engine="exact", seed=1).summary()
+    exact_moments = [(0.7553, 0.0997), (0.49, 0.1556)]
     result = bc.compare(two_coins, engine="textbook", draws=5000, seed=1)
     assert result.posterior.converged
-    for coin, name in enumerate("AB"):
-        mean, sd = exact.loc[f"theta[{name}]", ["mean", "sd"]]
+    for coin, (mean, sd) in enumerate(exact_moments):
         truth.assert_near(result.draws()[0][..., coin], mean, sd)
 
 

@@ -6,12 +6,14 @@ the engine cannot take a problem, or None.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bayes_coins.engines.modes import Modes, find_modes
 from em_baseline.arrays import Floats, Ints
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
+from em_baseline.model.part import Shortcut
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import Space
@@ -35,6 +37,14 @@ class Request:
         return np.random.SeedSequence([self.seed, self.effort]).spawn(how_many)
 
 
+class FirstSweep(NamedTuple):
+    """What the textbook engine did first, to be shown beside EM's first step."""
+
+    start: Floats  # a point
+    units: Ints  # (pattern, coin): how many of each pattern's went to each coin
+    end: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Draws:
     points: Floats  # (chain, draw, coin, column)
@@ -43,7 +53,7 @@ class Draws:
     steps_per_draw: int = 1
     log_evidence: float | None = None
     can_work_harder: bool = True
-    first_sweep: tuple[Floats, Floats, Floats] | None = None  # start, units (pattern, coin), end
+    first_sweep: FirstSweep | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +68,14 @@ class Target:
         return self.problem.space
 
     @cached_property
-    def objective(self) -> Objective:
+    def objective(self) -> LogDensity:
         """The log density on the link scale."""
-        return Objective(self.problem).with_prior(LogPrior.of(self.space))
+        return LogDensity(self.problem, LogPrior.of(self.space))
 
     @property
     def work(self) -> float:
         """That of one evaluation of the density; for plain coins, about patterns times coins."""
-        return self.objective.cost[0] / 10
+        return self.objective.cost.e_step / 10
 
     @property
     def is_small(self) -> bool:
@@ -76,7 +86,8 @@ class Target:
         return find_modes(self.objective, self.reference)
 
 
-def lacks(problem: Problem) -> str:
-    """Name what a problem has that plain coins do not."""
-    extras = [block.name.replace("_", " ") for block in problem.space.blocks[2:]]
-    return " or ".join(extras + ["a floor"] * bool(problem.floor))
+def not_plain(engine: str, problem: Problem) -> str | None:
+    """Return the refusal of an engine that can only count, if a part stands in its way."""
+    if obstacles := problem.space.obstacles(Shortcut.CONJUGATE):
+        return f"The {engine} engine takes only plain coins, without {' or '.join(obstacles)}"
+    return None

@@ -16,6 +16,7 @@ from bayes_coins.kernel.chain import HAMILTONIAN, MOVES, Recipe, State, run_chai
 from bayes_coins.kernel.layout import Layout
 from bayes_coins.kernel.student_t import TMixture
 from em_baseline.arrays import Floats
+from em_baseline.model.part import Shortcut
 
 # Work is counted as `Target.work` counts it, never in seconds, so that the same seed gives the same
 # draws on a slow machine.
@@ -24,11 +25,13 @@ _WORTH_A_THREAD = 2e5
 
 
 def layout_of(target: Target) -> Layout:
-    space, problem = target.space, target.problem
-    counted = space.counted & space.estimated.any(axis=0) & (problem.floor is None)
-    counted[space.theta_columns] &= not space.terms and space.spread_column is None
-    counted[space.weight_column] &= not space.weight_terms
-    return Layout.of(space, target.modes.direction, counted)
+    space, counted = target.space, []
+    if space.allows(Shortcut.COUNTED_THETAS):
+        counted.append(space.theta)
+    if space.allows(Shortcut.COUNTED_WEIGHTS):
+        counted.append(space.weights)
+    conjugate = space.mask(*counted) & space.estimated.any(axis=0)
+    return Layout.of(space, target.modes.direction, conjugate)
 
 
 class Stretch(NamedTuple):

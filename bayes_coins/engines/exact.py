@@ -11,11 +11,11 @@ import numpy as np
 from scipy.special import betaln, gammaln, logsumexp
 
 from bayes_coins import progress
-from bayes_coins.engines.base import Draws, Request, Target, lacks
-from bayes_coins.engines.counting import pattern_counts, prior_counts
+from bayes_coins.engines.base import Draws, Request, Target, not_plain
 from em_baseline.arrays import Floats, Ints
 from em_baseline.data.names import UNKNOWN
-from em_baseline.model.priors import draw_conjugate
+from em_baseline.model.plain import PlainRounds
+from em_baseline.model.priors import LogPrior, log_gamma_draws
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import Space
 from em_baseline.model.transforms import log_sigmoid
@@ -33,13 +33,11 @@ class ExactPosterior:
 
 def refusal(problem: Problem) -> str | None:
     """Refuse from a bound on the table's rows, before any of it is built."""
-    if not problem.conjugate:
-        return f"The exact engine takes only plain coins, without {lacks(problem)}"
+    if reason := not_plain("exact", problem):
+        return reason
     patterns, n_coins = problem.patterns, len(problem.coins)
     n_units = int(patterns.counts @ _hidden(problem))
-    most_rows = (
-        min(MAX_TABLE, MAX_WORK / max(1, n_units)) / n_coins / problem.space.theta_columns.stop
-    )
+    most_rows = min(MAX_TABLE, MAX_WORK / max(1, n_units)) / n_coins / problem.space.theta.width
     if n_units * n_units <= MAX_WORK and _log_most_rows(problem) <= math.log(most_rows):
         return None
     return (
@@ -54,7 +52,7 @@ def draw(target: Target, request: Request) -> Draws:
     shape = (request.chains, request.draws)
     chosen = rng.choice(len(posterior.probability), shape, p=posterior.probability)
     return Draws(
-        draw_conjugate(target.space, posterior.counts[chosen], rng),
+        _draw_given(target.space, posterior.counts[chosen], rng),
         log_evidence=posterior.log_evidence,
         # A few independent draws can miss the marks for convergence by chance.
         can_work_harder=request.effort < 2,
@@ -73,6 +71,29 @@ def enumerate_posterior(problem: Problem) -> ExactPosterior:
     total = float(logsumexp(log_mass))
     constant = patterns.counts @ patterns.log_coefficient - _log_integral(prior, space)
     return ExactPosterior(seen + prior, np.exp(log_mass - total), total + float(constant))
+
+
+def pattern_counts(problem: Problem) -> Floats:
+    """Return what a unit of each pattern adds to its coin: heads by item, tails by item, units."""
+    rounds = PlainRounds.of(problem)
+    in_the_sample = (problem.patterns.label == UNKNOWN) | (not problem.chosen_labels)
+    return np.column_stack([rounds.heads, rounds.tosses - rounds.heads, in_the_sample]).astype(
+        float
+    )
+
+
+def prior_counts(space: Space) -> Floats:
+    """Return the priors in the same form, for each coin; 0 for what is fixed."""
+    prior = LogPrior.of(space)
+    theta, weights = space.theta, space.weights
+    return np.hstack([theta.of(prior.heads), theta.of(prior.tails), weights.of(prior.units)])
+
+
+def _draw_given(space: Space, counts: Floats, rng: np.random.Generator) -> Floats:
+    """Draw points from the Betas and the Dirichlet of these counts, which include the prior's."""
+    logs = log_gamma_draws(np.maximum(counts, 1e-3), rng)  # what is fixed has no counts
+    heads, tails = np.split(logs[..., :-1], 2, axis=-1)
+    return space.conformed(np.concatenate([heads - tails, logs[..., -1:]], axis=-1))
 
 
 def _hidden(problem: Problem) -> np.ndarray:

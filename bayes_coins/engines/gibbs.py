@@ -7,11 +7,14 @@ first kept draw.
 from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.engines.chains import Chains
 from bayes_coins.engines.warm_up import BUDGETS, warm_up
+from bayes_coins.kernel.arrays import STATED
 from em_baseline.model.problem import Problem
 
 
-def refusal(_problem: Problem) -> None:
-    """It takes every model."""
+def refusal(problem: Problem) -> str | None:
+    if parts := [part.name for part in problem.space.parts if not isinstance(part, STATED)]:
+        return f"The gibbs engine does not take {' or '.join(parts)}"
+    return None
 
 
 def draw(target: Target, request: Request) -> Draws:

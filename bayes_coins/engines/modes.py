@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from em_baseline.arrays import Floats, Ints
+from em_baseline.model.blocks import Beta, Dirichlet, Role
+from em_baseline.model.density import LogDensity
 from em_baseline.model.naming import falling_order
-from em_baseline.model.objective import Objective
-from em_baseline.model.space import Beta, Dirichlet, Space, permute
+from em_baseline.model.space import Space, permute
 from em_baseline.model.transforms import log_total
 from em_baseline.search.boundary import inside
 from em_baseline.search.optima import ALL_MODES, find_optima
@@ -48,20 +49,20 @@ class Modes:
         return permute(points, self.order_of(points))
 
 
-def find_modes(objective: Objective, hint: Floats | None = None) -> Modes:
+def find_modes(objective: LogDensity, hint: Floats | None = None) -> Modes:
     space = objective.space
     optima = find_optima(objective, ALL_MODES, hints=None if hint is None else hint[None])
     floor = optima[0].value - _NEGLIGIBLE_HEIGHT - 10 * space.shape[1]
     points = np.array([optimum.point for optimum in optima if optimum.value > floor])
     direction = _sorting_direction(objective, points[0])
     points = permute(points, _order_of(space, points, direction))
-    slope = objective.slope(points)
+    derivatives = objective.derivatives(points)
     basis = (space.coordinate.reshape(-1, 1) == np.arange(space.n_free)).astype(float)
-    curvature, axes = np.linalg.eigh(basis.T @ slope.information @ basis)
+    curvature, axes = np.linalg.eigh(basis.T @ derivatives.information @ basis)
     # On a ridge the curvature vanishes, but the prior still limits how far the coins can go.
-    counts = [b.prior[0].min() for b in space.blocks if isinstance(b.prior, Beta | Dirichlet)]
+    counts = [np.min(b.prior) for b in space.blocks if isinstance(b.prior, Beta | Dirichlet)]
     curvature = np.maximum(np.abs(curvature), 0.05 * min(1.0, *counts) ** 2)
-    log_mass = slope.value + np.log(2 * np.pi / curvature).sum(axis=1) / 2
+    log_mass = derivatives.value + np.log(2 * np.pi / curvature).sum(axis=1) / 2
     total = float(log_total(log_mass)[0])
     mass = np.exp(log_mass - total)
     kept = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass > _NEGLIGIBLE_MASS)]
@@ -74,15 +75,15 @@ def _order_of(space: Space, points: Floats, direction: Floats) -> Ints:
     return falling_order(points @ direction, sets)
 
 
-def _sorting_direction(objective: Objective, point: Floats) -> Floats:
+def _sorting_direction(objective: LogDensity, point: Floats) -> Floats:
     """Any direction gives each draw one order. The best keeps the coins furthest from a tie."""
     space = objective.space
     directions = np.zeros((_DIRECTIONS_TRIED, space.shape[1]))
-    directions[:, space.theta_columns] = 1
+    space.theta.of(directions)[...] = 1
     if space.sorted_by_theta or space.coins.free_theta.sum() < 2:
         return np.asarray(directions[0])
-    own = space.slope_columns.stop if space.slopes == "by-coin" else space.theta_columns.stop
-    known = objective.slope(point[None]).known.reshape(point.shape)[:, :own]
+    own = max(b.columns.stop for b in space.blocks if b.role == Role.RATE and not b.shared)
+    known = objective.derivatives(point[None]).complete_information.reshape(point.shape)[:, :own]
     free = space.coins.free_theta  # only these are ever sorted, and the others may be infinite
     variance, rows = 1 / (np.abs(known[free]) + 0.1), inside(objective, point)[free, :own]
     mixes = np.random.default_rng(0).standard_normal((_DIRECTIONS_TRIED - 1, len(rows)))

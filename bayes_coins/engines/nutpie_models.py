@@ -29,14 +29,13 @@ _compiled: dict[Hashable, Any] = {}
 _compiling = threading.Lock()
 
 
-def native_model(problem: Problem, start: Start) -> tuple[Any, list[str]]:
-    """Return the model, and the names under which its free vector is stored."""
+def native_model(problem: Problem, start: Start) -> Any:
+    """Return the compiled model, holding this problem's numbers."""
     model = _once(_with_native_callbacks, problem).with_data(**model_data(problem))
-    names = model.coords["unconstrained_parameter"].str.replace(r"_[\d.]+$", "", regex=True)
-    return dataclasses.replace(model, initial_point_func=start), list(names.unique())
+    return dataclasses.replace(model, initial_point_func=start)
 
 
-def python_model(problem: Problem, start: Start) -> tuple[Any, list[str]]:
+def python_model(problem: Problem, start: Start) -> Any:
     function, n_free = _once(_density_and_gradient, problem), problem.space.n_free
     by_pattern, by_coin = map(np.ascontiguousarray, model_data(problem).values())
 
@@ -44,7 +43,7 @@ def python_model(problem: Problem, start: Start) -> tuple[Any, list[str]]:
         value, gradient = function(free, by_pattern, by_coin)
         return float(value), gradient
 
-    model = from_pyfunc(
+    return from_pyfunc(
         n_free,
         lambda: evaluated,
         lambda *_seeds: lambda free: {"free": free},
@@ -53,7 +52,6 @@ def python_model(problem: Problem, start: Start) -> tuple[Any, list[str]]:
         ["free"],
         make_initial_point_fn=start,
     )
-    return model, ["free"]
 
 
 def _once(build: Callable[[Problem], Any], problem: Problem) -> Any:
@@ -72,18 +70,14 @@ def _once(build: Callable[[Problem], Any], problem: Problem) -> Any:
 
 
 def _with_native_callbacks(problem: Problem) -> Any:
-    # With no variables named, only the unconstrained ones are stored: less to compile.
-    return nutpie.compile_pymc_model(build_pattern_model(problem), var_names=[], jitter_rvs=set())
+    return nutpie.compile_pymc_model(build_pattern_model(problem), jitter_rvs=set())
 
 
 def _density_and_gradient(problem: Problem) -> Callable[..., tuple[Floats, Floats]]:
-    model, free, first = build_pattern_model(problem), pt.vector(shape=(problem.space.n_free,)), 0
+    model = build_pattern_model(problem)
+    (free,) = model.value_vars
     data = {model[name]: model[name].type() for name in model_data(problem)}
-    pieces = {}
-    for value in model.value_vars:
-        size = int(np.prod(value.type.shape))
-        pieces[value], first = free[first : first + size].reshape(value.type.shape), first + size
-    density = rewrite_pregrad(graph_replace(model.logp(), pieces | data, strict=False))
+    density = rewrite_pregrad(graph_replace(model.logp(), data, strict=False))
     outputs = density, pt.grad(density, free)
     # These rewrites take longer than they save in one run.
     mode = get_mode("NUMBA").excluding("inplace", "specialize", "uncanonicalize")

@@ -10,10 +10,9 @@ import pyarrow as pa
 from bayes_coins import cores, progress
 from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.engines.nutpie_models import native_model, python_model
-from bayes_coins.pymc_model.units import MAX_SLOTS, form_of, n_slots
+from bayes_coins.pymc_model.units import MAX_SLOTS, Form, n_slots, unstated
 from em_baseline.arrays import Floats
 from em_baseline.model.problem import Problem
-from em_baseline.model.space import Space
 
 # For each effort: the steps taken for each draw kept, and nutpie's settings. A low-rank mass matrix
 # suits the usual correlated posterior; the diagonal one is slower, and surer where that failed.
@@ -31,7 +30,9 @@ _MOST_WORK_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are 
 
 
 def refusal(problem: Problem) -> str | None:
-    outcomes = max(1, form_of(problem, slots=True).highest_floor)
+    if parts := unstated(problem):
+        return f"The nuts engine does not take {' or '.join(parts)}"
+    outcomes = max(1, Form.of(problem, slots=True).highest_floor)
     if (size := len(problem.patterns) * n_slots(problem, problem.patterns) * outcomes) <= MAX_SLOTS:
         return None
     return (
@@ -44,7 +45,7 @@ def draw(target: Target, request: Request) -> Draws:
     if request.effort == 0 and not target.is_small:
         settings = settings | _LONG_STRIDES
     build = python_model if request.just_once else native_model
-    model, names = build(target.problem, partial(_start, target))
+    model = build(target.problem, partial(_start, target))
     sampler = nutpie.sample(
         model,
         draws=request.draws * steps,
@@ -66,14 +67,12 @@ def draw(target: Target, request: Request) -> Draws:
         sampler.cancel()
         raise
     kept = request.draws * steps
-    free = np.array([np.hstack([_last(chain, name, kept) for name in names]) for chain in chains])
+    free = np.array([_last(chain, "free", kept) for chain in chains])
     diverged, energy = (
         np.array([_last(chain, name, kept) for chain in statistics]).reshape(len(free), -1, steps)
         for name in ("diverging", "energy")
     )
     free = free[:, steps - 1 :: steps]
-    centred = free[..., _log_weights(target.space)]
-    centred += centred.sum(axis=-1, keepdims=True)
     return Draws(
         target.space.unpack(free),
         divergences=diverged.sum(axis=2),
@@ -89,15 +88,7 @@ def _start(target: Target, seed: int) -> Floats:
     mode = rng.choice(len(modes), p=modes.mass)
     jitter = np.linalg.cholesky(modes.covariance[mode]) @ rng.standard_normal(space.n_free)
     start = modes.centre[mode] + jitter / max(1, np.abs(jitter).max())
-    ratios = start[_log_weights(space)]
-    ratios -= ratios.sum() / len(space.coins)
     return np.asarray(start)
-
-
-def _log_weights(space: Space) -> slice:
-    """Where they lie in the free vector. PyMC centres them, where `Space` subtracts the last."""
-    first = int(space.coordinate[0, space.weight_column])
-    return slice(first, first + len(space.coins) - 1) if space.free_weights else slice(0)
 
 
 def _last(batch: Any, name: str, n_draws: int) -> np.ndarray:

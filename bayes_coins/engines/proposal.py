@@ -6,7 +6,7 @@ from bayes_coins.engines.modes import Modes
 from bayes_coins.kernel.fitting import fitted_to
 from bayes_coins.kernel.student_t import TMixture
 from em_baseline.arrays import Floats
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
 from em_baseline.search.starts import idle
 
 _WORTH_A_PART = 1e-7  # mass of a mode
@@ -27,7 +27,7 @@ def at_modes(modes: Modes) -> TMixture:
     )
 
 
-def far_reaching(objective: Objective, modes: Modes) -> TMixture:
+def far_reaching(objective: LogDensity, modes: Modes) -> TMixture:
     """Give every mode a like share, however light, and add what lies far out from the heaviest.
 
     That is each coin in turn with little weight and any theta, which need not be a mode.
@@ -36,7 +36,7 @@ def far_reaching(objective: Objective, modes: Modes) -> TMixture:
     tight = np.median(np.diag(modes.covariance[0])) * np.eye(space.n_free)
     for coin in np.flatnonzero(space.coins.free_theta & (len(space.coins) > 1)).tolist():
         point, sds = idle(objective, coin, modes.points[0]), np.zeros(space.shape)
-        sds[coin, space.theta_columns], sds[coin, space.weight_column] = _IDLE_SDS
+        space.theta.of(sds)[coin], space.weights.of(sds)[coin] = _IDLE_SDS
         order = modes.order_of(point)
         moves = space.pack(
             np.diag(sds.ravel())[np.flatnonzero(sds)].reshape(-1, *space.shape)[:, order]

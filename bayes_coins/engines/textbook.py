@@ -1,43 +1,42 @@
-"""The Gibbs sampler as it is taught: draw the labels, then the thetas and weights.
+"""The textbook engine: `em_baseline.textbook.gibbs_sweep`, again and again.
 
-It is EM with a draw in place of each expectation. One sweep makes one draw, and there is no other
-move and no second attempt, so it mixes badly wherever the labels are very sure or very unsure.
+One sweep makes one draw. There is no other move and no second attempt, so it mixes badly wherever
+the labels are very sure or very unsure.
 """
 
 import numpy as np
 
 from bayes_coins import progress
-from bayes_coins.engines.base import Draws, Request, Target, lacks
-from bayes_coins.engines.counting import pattern_counts, prior_counts
-from em_baseline.model.objective import parts_of
-from em_baseline.model.priors import draw_conjugate, draw_prior
+from bayes_coins.engines.base import Draws, FirstSweep, Request, Target, not_plain
+from em_baseline.model.plain import PlainRounds
+from em_baseline.model.priors import draw_prior
 from em_baseline.model.problem import Problem
 
 WARM_UP = 500  # sweeps that are dropped
 
 
 def refusal(problem: Problem) -> str | None:
-    if problem.conjugate:
-        return None
-    return f"The textbook engine takes only plain coins, without {lacks(problem)}"
+    return not_plain("textbook", problem)
 
 
 def draw(target: Target, request: Request) -> Draws:
-    problem, space = target.problem, target.space
+    space = target.space
+    rounds = PlainRounds.of(target.problem)
+    prior = rounds.prior()
     rng = np.random.default_rng(request.seeds(1)[0])
-    parts = [part for _, part in parts_of(problem, problem.patterns)]
-    counts, prior = pattern_counts(problem), prior_counts(space)
-    points = draw_prior(space, (request.chains,), rng)
+    starts = space.unconstrain_draws(space.constrain(draw_prior(space, (request.chains,), rng)))
     if request.start is not None:
-        points[0] = request.start
-    draws = np.empty((request.chains, request.draws, *space.shape))
-    for sweep in range(-WARM_UP, request.draws):
-        progress.say("Sampling", (sweep + WARM_UP) / (request.draws + WARM_UP))
-        chances = np.concatenate([part.explain(points)[0] for part in parts], axis=-1)
-        units = rng.multinomial(problem.patterns.counts, chances.swapaxes(1, 2))  # the labels
-        before, points = points, draw_conjugate(space, prior + units.swapaxes(1, 2) @ counts, rng)
-        if sweep == -WARM_UP:
-            first_sweep = before[0], units[0], points[0]
-        if sweep >= 0:
-            draws[:, sweep] = points
-    return Draws(draws, can_work_harder=False, first_sweep=first_sweep)
+        starts[0] = request.start
+
+    chains, first_sweep = [], None
+    for chain, start in enumerate(starts):
+        parameters, sweeps = space.constrain(start), []
+        for sweep in range(WARM_UP + request.draws):
+            progress.say("Sampling", (chain + sweep / (WARM_UP + request.draws)) / len(starts))
+            labels, parameters = rounds.gibbs_sweep(parameters, prior, rng)
+            sweeps.append(parameters)
+            if first_sweep is None:
+                first_sweep = FirstSweep(start, labels, space.unconstrain(parameters))
+        kept = {name: np.array([each[name] for each in sweeps[WARM_UP:]]) for name in parameters}
+        chains.append(space.unconstrain_draws(kept))
+    return Draws(np.array(chains), can_work_harder=False, first_sweep=first_sweep)

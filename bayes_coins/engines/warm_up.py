@@ -100,7 +100,7 @@ def _other_moves(chains: Chains, target: Target) -> list[int]:
         moves.append(SWAP)
     if space.free_weights and coins.free_theta.sum() > 1:
         moves.append(REGROUP)
-        if space.theta_columns.stop == 1 and coins.free_theta.sum() > 2:
+        if space.theta.width == 1 and coins.free_theta.sum() > 2:
             moves.append(MOMENTS)
     return moves
 

@@ -6,7 +6,7 @@ from scipy.special import chdtri
 from bayes_coins.findings.base import Case
 from bayes_coins.posterior.assignment import thinned
 from em_baseline.checks import listing
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
 from em_baseline.model.priors import LogPrior
 from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
@@ -54,11 +54,11 @@ def _prior_is_the_cause(case: Case) -> bool:
     """Either the typical draw fits far worse than chance allows, or the prior moves the peak."""
     problem, best = case.fit.problem, case.alternatives.own
     assert case.points is not None
-    likelihood, prior = Objective(problem), LogPrior.of(problem.space, on_links=False)
+    likelihood, prior = LogDensity(problem), LogPrior.of(problem.space, on_links=False)
     typical = np.median(likelihood.value(thinned(problem, case.points, 200)))
     if 2 * (best.log_likelihood - typical) > chdtri(problem.space.n_free, 0.05):
         return True
-    if min(prior.heads.min(), prior.tails.min(), prior.units.min()) < 0:
+    if not prior.has_a_peak:
         return False
     peak = climb(likelihood.with_prior(prior), inside(likelihood, best.point)[None], 1e-3).points
     return bool(best.log_likelihood - likelihood.value(peak)[0] > 1)

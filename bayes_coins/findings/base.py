@@ -5,10 +5,10 @@ from functools import cached_property
 
 from bayes_coins.posterior.marginals import PosteriorSummary
 from bayes_coins.wording import Vocabulary, chances, resolved
+from em_baseline.alternatives import Alternatives, Rival
 from em_baseline.arrays import Floats
 from em_baseline.fitting import Fit
 from em_baseline.model.mixture import Mixture
-from em_baseline.uncertainty.alternatives import Alternatives, Rival
 
 # These change what the numbers mean, so a report opens with them, in this order.
 LEADING = ("unit_disagrees", "missing_low_rounds", "fewer_coins_suffice", "spread_added")

@@ -12,13 +12,13 @@ from scipy.special import ndtri
 
 from bayes_coins.findings.base import CHANCE_LEVEL, Case
 from bayes_coins.wording import shortened
+from em_baseline.alternatives import Rival
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import listing
 from em_baseline.data.patterns import Patterns
+from em_baseline.model.density import label_probabilities, unit_scores
 from em_baseline.model.generating import simulated_units, some_units
-from em_baseline.model.objective import label_probabilities, unit_scores
-from em_baseline.uncertainty.alternatives import Rival
-from em_baseline.uncertainty.residuals import Residuals
+from em_baseline.model.residuals import Residuals
 
 _MOST_VALUES = 2_000_000  # units times coins times items
 _SIMULATED_UNITS = 5000

@@ -7,15 +7,14 @@ import numpy as np
 from bayes_coins.findings.base import Case
 from bayes_coins.findings.within_units import disagreement
 from bayes_coins.wording import chances
-from em_baseline.arrays import Bools, Floats
+from em_baseline.alternatives import Rival, refit
+from em_baseline.arrays import Floats
 from em_baseline.checks import InputError
 from em_baseline.data.patterns import Patterns
+from em_baseline.model.density import LogDensity, label_probabilities
 from em_baseline.model.generating import simulated_units, some_units
-from em_baseline.model.objective import Objective, label_probabilities
-from em_baseline.model.problem import Floor
-from em_baseline.model.selection import floors_that_fit
-from em_baseline.uncertainty.alternatives import Rival, refit
-from em_baseline.uncertainty.residuals import Residuals
+from em_baseline.model.parts.floor import Floor, floors_that_fit
+from em_baseline.model.residuals import Residuals
 
 # With no real floor, the gain from putting one at the lowest round is about exponential.
 _GAIN_BEYOND_CHANCE = 7.5
@@ -41,11 +40,11 @@ def missing_low_rounds(case: Case) -> str | None:
     rival, expected = max(suspicions, key=lambda found: round(found[0].log_likelihood, 3))
     floor = rival.problem.floor
     assert floor is not None
-    options = [
-        f"--{name.replace('_', '-')} {value:.10g}"
-        for name, value in floor._asdict().items()
-        if value
-    ]
+    options = []
+    if floor.min_heads:
+        options.append(f"--min-heads {floor.min_heads}")
+    if floor.min_share:
+        options.append(f"--min-share {floor.min_share:.10g}")
     if rival.problem.mixture.floor_on == "sum":
         options.append("--floor-on sum")
     estimates = case.described(rival)
@@ -70,7 +69,7 @@ def _suspected_floor(case: Case, rule: str) -> tuple[Rival, float] | None:
         return rival._replace(problem=rival.problem.merged(apart=True)) if apart else rival
 
     seen = as_the_rule_sees(own)
-    floors = _with_many_below(seen, floors_that_fit(seen.problem))
+    floors = _with_many_below(seen, floors_that_fit(seen.problem.patterns, seen.problem.floor))
     # A gap below the lowest round may only show that the coins are too few.
     if floors and (larger := case.alternatives.more_coins(1)):
         floors = {f: floors[f] for f in _with_many_below(as_the_rule_sees(larger), list(floors))}
@@ -78,11 +77,13 @@ def _suspected_floor(case: Case, rule: str) -> tuple[Rival, float] | None:
     needed = max(_GAIN_BEYOND_CHANCE, _CLEARLY_BETTER + _underdispersion(own))
     for floor in floors:
         try:
-            rival = case.alternatives.under(**floor._asdict(), **settings)
+            rival = case.alternatives.under(
+                min_heads=floor.min_heads, min_share=floor.min_share, **settings
+            )
         except InputError:  # past the limits of a floor with a spread
             continue
         gain = case.alternatives.gain(rival)
-        second_rule = all(floor) and found is not None
+        second_rule = floor.min_heads and floor.min_share and found is not None
         if gain > needed + (_GAIN_BEYOND_CHANCE if second_rule else 0):
             found, expected = rival, floors[floor]
             needed = gain + _CLEARLY_BETTER
@@ -96,13 +97,9 @@ def _with_many_below(rival: Rival, floors: list[Floor]) -> dict[Floor, float]:
     patterns = rival.problem.as_simulated().patterns.tossed
     n_units = min(_SIMULATED_FOR_EACH * patterns.n_units, _most_units(patterns))
     units = simulated_units(rival.problem, patterns, rival.point, n_units, np.random.default_rng(0))
-    below = {floor: np.count_nonzero(~_reaching(units, floor)) for floor in floors}
+    below = {floor: np.count_nonzero(~floor.is_reached(units)) for floor in floors}
     scale = patterns.n_units / n_units
     return {f: n * scale for f, n in below.items() if n * min(1, scale) > _MANY_BELOW}
-
-
-def _reaching(units: Patterns, floor: Floor) -> Bools:
-    return units.summed(units.kinds.heads >= floor.heads(units.kinds.tosses))
 
 
 def _most_units(patterns: Patterns) -> int:
@@ -129,7 +126,7 @@ def _with_a_round_share(found: Rival) -> Rival:
     for digits in range(1, 7):
         step = 10.0 ** (np.floor(np.log10(share)) + 1 - digits)
         problem = found.problem.changed(min_share=float(f"{share * (1 + 1e-9) // step * step:.6g}"))
-        value = Objective(problem).value(found.point[None])[0]
+        value = LogDensity(problem).value(found.point[None])[0]
         if value > found.log_likelihood - 2 * _CLEARLY_BETTER:
             break
     return refit(problem, found.point[None])

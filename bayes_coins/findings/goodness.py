@@ -6,9 +6,9 @@ from scipy.special import chdtri
 
 from bayes_coins.findings.base import CHANCE_LEVEL, Case
 from bayes_coins.wording import Vocabulary, chances, significant
+from em_baseline.alternatives import Alternatives, Rival
 from em_baseline.checks import counted
 from em_baseline.model.mixture import AUTO
-from em_baseline.uncertainty.alternatives import Alternatives, Rival
 
 
 def is_beyond_chance(gain: float, freedom: int) -> bool:
@@ -88,7 +88,7 @@ def _remedies(alternatives: Alternatives, words: Vocabulary) -> list[tuple[float
         how = (
             f"letting the {words.theta} vary from {words.round} to {words.round} (--spread shared)"
         )
-        if space.spread != "none":
+        if alternatives.problem.mixture.spread != "none":
             how = f"giving each {words.coin} a spread of its own (--spread by-coin)"
         remedies.append((alternatives.gain(varied), how))
     gain, freedom = alternatives.freed

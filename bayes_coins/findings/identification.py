@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from bayes_coins.findings.base import Case
-from em_baseline.arrays import Bools, Floats, distinct_rows, distinct_runs, ranges
+from em_baseline.arrays import Bools, Floats, ranges
 from em_baseline.checks import counted, listing
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Patterns
+from em_baseline.model.density import unit_log_likelihoods, unit_scores
 from em_baseline.model.generating import simulated_units
-from em_baseline.model.objective import unit_log_likelihoods, unit_scores
+from em_baseline.model.part import Shortcut
+from em_baseline.model.parts.spread import Spread
 from em_baseline.model.problem import Problem
-from em_baseline.model.selection import distinct_sizes
+from em_baseline.model.shapes import distinct_shapes
 from em_baseline.model.space import Space
 from em_baseline.model.transforms import IMPOSSIBLE
 
@@ -33,9 +35,9 @@ def not_identified(case: Case) -> str | None:
             f"The weights cannot be identified: some {words.coin}s are fixed at the same "
             f"{words.theta}."
         )
-    if space.spread != "none" and problem.patterns.kinds.tosses.max() < 2:
+    if space.part(Spread) and problem.patterns.kinds.tosses.max() < 2:
         return f"The spread cannot be identified: single tosses cannot show it. {_CONSEQUENCE}"
-    if space.items or space.terms or space.weight_terms:
+    if not space.allows(Shortcut.ALIKE_UNITS):
         return _too_few_directions(case)
     needed, longest = _tosses_needed(problem)
     if longest >= needed:
@@ -74,7 +76,7 @@ def _flat_directions(problem: Problem) -> Floats:
         return flat
     shapes = _distinct_shapes(problem.patterns.tossed)
     point = rng.normal(size=space.shape)
-    point[:, space.theta_columns.stop :] *= 0.5
+    point[:, ~space.mask(space.theta)] *= 0.5
     point = space.conformed(point)
     gram = np.zeros((space.n_free, space.n_free))
     room = _FEWEST_UNITS + _UNITS_FOR_A_PARAMETER * space.n_free
@@ -101,20 +103,19 @@ def _flat_directions(problem: Problem) -> Floats:
 
 def _distinct_shapes(patterns: Patterns) -> Patterns:
     """Return one unit for each set of items, covariates, tosses and label, whatever its heads."""
-    sizes = distinct_runs(distinct_sizes(patterns)[1], patterns.lengths)[1]
-    example = distinct_rows(sizes, patterns.stratum, patterns.label + 1)[0]
-    return replace(patterns[example], counts=np.ones(example.size, dtype=np.int64))
+    shapes, _ = distinct_shapes(patterns, patterns.label, by_cells=True)
+    return replace(shapes, counts=np.ones(len(shapes), dtype=np.int64))
 
 
 def _concerned(problem: Problem, shapes: Patterns, flat: Floats) -> Bools:
     """Say which units have an item or a covariate whose parameters some flat direction moves."""
     space, cells = problem.space, shapes.kinds
     moved = _moved(space, flat).any(axis=0)
-    by_kind = moved[space.theta_columns][cells.item]
-    by_kind |= (shapes.covariates[:, moved[space.slope_columns]] != 0).any(axis=1)[cells.setting]
-    found = shapes.summed(by_kind)
-    weight_terms = moved[space.weight_column + 1 :]
-    found |= (shapes.weight_covariates[:, weight_terms] != 0).any(axis=1)[shapes.stratum]
+    loadings = space.rate_loadings(cells.item, shapes.covariates[cells.setting])
+    found = shapes.summed(loadings[moved[space.rate_columns]].any(axis=0))
+    moved[space.weights.columns] = False  # every unit has the weights
+    loadings = space.weight_loadings(shapes.weight_covariates)
+    found |= loadings[moved[space.weight_columns]].any(axis=0)[shapes.stratum]
     return found if found.any() else ~found
 
 
@@ -158,8 +159,8 @@ def _tosses_needed(problem: Problem) -> tuple[int, int]:
     space, coins, patterns = problem.space, problem.coins, problem.patterns.tossed
     unseen = ~np.isin(np.arange(len(coins)), patterns.label)
     unknowns = int((coins.free_theta & unseen).sum())
-    if space.spread_column is not None:
-        ties = space.tie[:, space.spread_column]
+    for block in space.further_blocks:
+        ties = space.tie[:, block.columns.start]
         unknowns += len(set(ties[unseen & (ties >= 0)]) - set(ties[~unseen]))
     if space.free_weights:
         n_open = len(coins) if problem.chosen_labels else int((~coins.labelled).sum())

@@ -17,8 +17,8 @@ from em_baseline.arrays import Bools, Floats, Ints, distinct_rows, evenly_spaced
 from em_baseline.data.merging import number_units
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.problem import Floor, Problem
-from em_baseline.model.selection import floors_that_fit
+from em_baseline.model.parts.floor import Floor, floors_that_fit
+from em_baseline.model.problem import Problem
 
 _MOST_ROUNDS, _MOST_IN_A_CELL, _DIVISIONS = 5000, 500, 200
 _FEWEST_DIVISIONS = 5  # against which a cell is judged
@@ -53,7 +53,9 @@ def disagreement(problem: Problem) -> Disagreement | None:
     alike = comparable(stated) if stated else np.ones(by_chance.shape, dtype=bool)
     if not (times_chance := _excess(by_cell, by_chance, alike)):
         return None
-    for floor in [] if problem.floor else floors_that_fit(problem.merged(apart=True)):
+    for floor in (
+        [] if problem.floor else floors_that_fit(problem.merged(apart=True).patterns, None)
+    ):
         alike = comparable(floor)
         if alike.any(axis=0).mean() > 0.5 and not _excess(by_cell, by_chance, alike):
             return None

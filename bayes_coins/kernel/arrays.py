@@ -9,12 +9,20 @@ import numpy as np
 
 from em_baseline.arrays import Bools, Codes, Floats, Ints, distinct_rows
 from em_baseline.data.patterns import Cells, Patterns, log_choose
-from em_baseline.model.design import Features
-from em_baseline.model.likelihood import Choice, distinct_shapes
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
+from em_baseline.model.design import features_of
+from em_baseline.model.likelihood import Membership, needs_a_normaliser, normaliser_shapes
+from em_baseline.model.parts.binomial import Binomial
+from em_baseline.model.parts.floor import Floor, least_seen
+from em_baseline.model.parts.slopes import Slopes
+from em_baseline.model.parts.spread import Spread
+from em_baseline.model.parts.weight_slopes import WeightSlopes
+from em_baseline.model.parts.weights import Weights
 from em_baseline.model.problem import Problem
-from em_baseline.model.selection import distinct_sizes, least_seen
+from em_baseline.model.shapes import distinct_sizes
 
+# The parts whose density the kernel states. Any other is refused.
+STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, Floor)
 BLOCK = 512  # units evaluated together
 # Features are held as a dense table if they are few, or if the table is small and mostly filled.
 # Otherwise it is quicker to look each cell's value up.
@@ -76,22 +84,22 @@ class Density(NamedTuple):
     prior: Prior
 
     @classmethod
-    def of(cls, objective: Objective) -> "Density":
+    def of(cls, objective: LogDensity) -> "Density":
         problem, space, patterns = objective.problem, objective.space, objective.patterns
-        prior, chosen = objective.prior, problem.mixture.labelled == "chosen"
+        prior = objective.prior
         assert prior is not None
-        normalised = bool(problem.floor or space.weight_terms)
-        shapes = distinct_shapes(problem, patterns, chosen)[0] if normalised else patterns[:0]
+        normalised = needs_a_normaliser(problem)
+        shapes = normaliser_shapes(problem, patterns)[0] if normalised else patterns[:0]
         missable = shapes if problem.floor else patterns[:0]
         example, size = distinct_sizes(missable)
-        units = _units(problem, patterns, patterns.members, chosen)
+        units = _units(problem, patterns, patterns.members)
         all_units = prior.units.sum() + (0 if normalised else units.counts @ units.loadings[0])
-        spread = -1 if space.spread_column is None else space.spread_column
+        spread = space.dispersion_columns.start if space.part(Spread) else -1
         return cls(
-            Columns(int(space.theta_columns.stop), spread, space.weight_column),
+            Columns(space.theta.width, spread, space.weights.columns.start),
             units,
             _tosses(problem, patterns),
-            _units(problem, shapes, size, chosen),
+            _units(problem, shapes, size),
             _shortfalls(problem, patterns.kinds.take(example)),
             Prior(
                 prior.heads, prior.tails, prior.units, prior.precision, prior.zero_sum, all_units
@@ -128,10 +136,10 @@ class Room(NamedTuple):
         )
 
 
-def _units(problem: Problem, units: Patterns, members: Codes, chosen: bool) -> Units:
-    choice = Choice.of(problem, units, chosen)
-    label = units.label[: 0 if choice.log_mask is None else None]
-    return Units(choice.counts, choice.loadings, label.copy(), units.starts, members)
+def _units(problem: Problem, units: Patterns, members: Codes) -> Units:
+    membership = Membership.of(problem, units)
+    label = units.label[: 0 if membership.log_mask is None else None]
+    return Units(membership.counts, membership.loadings, label.copy(), units.starts, members)
 
 
 def _conditions(problem: Problem, cells: Cells) -> Conditions:
@@ -140,7 +148,7 @@ def _conditions(problem: Problem, cells: Cells) -> Conditions:
 
 
 def _tosses(problem: Problem, patterns: Patterns) -> Tosses:
-    features = Features.of(problem.space, patterns.kinds)
+    conditions, features = features_of(problem.space, patterns.kinds)
     index, amount, n_features = features.of_cell, features.amount, features.side.size
     dense = np.empty((0, 0))
     most_entries = min(_SMALL_TABLE, _ENTRIES_FOR_A_CELL * patterns.members.size)
@@ -149,9 +157,8 @@ def _tosses(problem: Problem, patterns: Patterns) -> Tosses:
         for feature, times in zip(index, amount, strict=True):
             np.add.at(dense, (feature[members], patterns.owner), times[members])
         index, amount = index[:, :0].copy(), amount[:, :0].copy()
-    side_starts = np.searchsorted(features.side, np.arange(2 * features.conditions.item.size + 2))
-    conditions = _conditions(problem, features.conditions)
-    return Tosses(conditions, side_starts, features.steps, index, amount, dense)
+    side_starts = np.searchsorted(features.side, np.arange(2 * conditions.item.size + 2))
+    return Tosses(_conditions(problem, conditions), side_starts, features.run, index, amount, dense)
 
 
 def _shortfalls(problem: Problem, cells: Cells) -> Shortfalls:

@@ -17,9 +17,7 @@ from em_baseline.model.space import Space
 
 def has_charts(space: Space) -> bool:
     """They need one free theta and a free weight for each coin. Other values pass through."""
-    return (
-        space.theta_columns.stop == 1 and bool(space.coins.free_theta.all()) and space.free_weights
-    )
+    return space.theta.width == 1 and bool(space.coins.free_theta.all()) and space.free_weights
 
 
 def _theta_and_weights(space: Space, free: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,8 @@ from scipy.special import ndtri
 
 from bayes_coins.engines.base import Draws, Target
 from em_baseline.arrays import Floats, Ints, evenly_spaced
-from em_baseline.model.space import Parameters, Space
+from em_baseline.model.blocks import Parameters
+from em_baseline.model.space import Space
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from bayes_coins import progress
 from em_baseline.arrays import Floats
-from em_baseline.model.objective import unit_log_likelihoods
+from em_baseline.model.density import unit_log_likelihoods
 from em_baseline.model.problem import Problem
 
 _PATTERNS_IN_A_PART = 512

@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from em_baseline.model.space import Blocks, Entry, Space
+from em_baseline.model.blocks import ByBlock, Entry
+from em_baseline.model.space import Space
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class PosteriorSummary(Blocks[Any]):
+class PosteriorSummary(ByBlock[Any]):
     """Each block is a tuple over the coins: of marginals, or of tuples over the items or terms."""
 
     parameters: dict[str, Any]

@@ -12,11 +12,10 @@ from em_baseline.checks import InputError, listing
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.coins import Coins, name_mixture
 from em_baseline.model.mixture import Mixture
-from em_baseline.model.naming import draw_order, falling_order, matching_order
+from em_baseline.model.naming import draw_order, typical_order
 from em_baseline.model.problem import Problem, prepare
 
 _BY_COIN = (*BY_DRAW, "coin")
-_BLOCKS = ("theta", "weights", "spread", "slopes", "weight_slopes")
 
 
 def name_coins(
@@ -86,11 +85,6 @@ def before_naming(tree: xr.DataTree) -> xr.DataTree:
 
 
 def reordered(posterior: xr.Dataset, order: Ints) -> xr.Dataset:
-    # What `build_model` samples in a block's place goes by position, and the block has its values.
-    raw = [f"free_{name}" for name in _BLOCKS if f"free_{name}" in posterior]
-    posterior = posterior.drop_dims(
-        {d for name in raw for d in posterior[name].dims[2:]} - {"coin"}
-    )
     new_name = np.argsort(order, axis=-1)
     for name, variable in list(posterior.data_vars.items()):
         if set(_BY_COIN) <= set(variable.dims):
@@ -117,14 +111,7 @@ def _order_by_theta(posterior: xr.Dataset, coins: Coins) -> Ints:
     """Sort by theta. Where a coin has many, match each draw to the typical one."""
     theta = posterior["theta"].transpose(*_BY_COIN, ...).values
     rates = theta.reshape(-1, len(coins), theta[0, 0, 0].size)
-    order = falling_order(rates.mean(axis=-1), coins.exchangeable)
-    if rates.shape[-1] > 1:
-        reference = rates[len(rates) // 2]
-        for _ in range(3):
-            order = matching_order(rates, reference, coins.exchangeable)
-            reference = np.take_along_axis(rates, order[..., None], axis=1).mean(axis=0)
-        order = order[:, falling_order(reference.mean(axis=-1), coins.exchangeable)]
-    return order.reshape(theta.shape[:3])
+    return typical_order(rates, coins.exchangeable).reshape(theta.shape[:3])
 
 
 def _coin_dim(variable: xr.DataArray, *, first: bool) -> str:

@@ -10,8 +10,9 @@ from bayes_coins.posterior.diagnostics import Diagnostics, diagnose, unvisited_m
 from bayes_coins.posterior.engine_choice import check_engine, engine_named, reason_against_nuts
 from bayes_coins.settings import Sampling
 from em_baseline.arrays import Floats, Ints
+from em_baseline.model.blocks import Parameters
 from em_baseline.model.naming import draw_order, theta_order
-from em_baseline.model.space import Parameters, Space, permute
+from em_baseline.model.space import Space, permute
 
 _LOCAL = ("nuts", "textbook")  # these cannot jump between modes
 
@@ -73,6 +74,7 @@ def run_sampler(
 
 def _attempt(engine: str, target: Target, request: Request) -> Run:
     progress.say(f"Starting the {engine} engine")
+    check_engine(engine, target.problem)  # "auto" may have chosen it only now
     draws: Draws = engine_named(engine).draw(target, request)
     sets = target.space.coins.exchangeable
     order = draw_order(target.problem, draws.points, _reference(target), sets)

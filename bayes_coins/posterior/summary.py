@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from bayes_coins.engines.base import Draws, Target
 from bayes_coins.posterior.diagnostics import MODE_THAT_COUNTS, mode_of_draw
@@ -11,8 +10,9 @@ from bayes_coins.posterior.far_mass import mended_moments
 from bayes_coins.posterior.marginals import Marginal, PosteriorSummary, Ranking
 from bayes_coins.posterior.sampling import Run
 from em_baseline.arrays import Floats
+from em_baseline.model.blocks import Parameters
 from em_baseline.model.naming import theta_order
-from em_baseline.model.space import Parameters, Space
+from em_baseline.model.space import Space
 from em_baseline.uncertainty.unseen import UNBOUNDED
 
 
@@ -111,8 +111,8 @@ def _by_block(space: Space, marginals: list[Marginal]) -> dict[str, Any]:
     }
     blocks = {}
     for block in space.blocks:
-        first, coins = int(np.isnan(block.fixed).argmax()), []
-        for coin, fixed in enumerate(block.fixed):
+        first, coins = int(block.estimated[:, 0].argmax()), []
+        for coin, fixed in enumerate(block.fixed[:, 0]):
             own = [
                 found[block.name, first if block.shared else coin, place]
                 if np.isnan(fixed) or not block.shared
@@ -139,9 +139,7 @@ def _modes(draws: Draws, target: Target, level: float) -> tuple[tuple[float, ...
     )
     if len({tuple(order) for order in theta_order(space, modes, everyone).tolist()}) < 2:
         return reported, None
-    theta = (
-        expit(draws.points[..., space.theta_columns]).mean(axis=-1).reshape(-1, len(space.coins))
-    )
+    theta = space.theta.values(draws.points).mean(axis=-1).reshape(-1, len(space.coins))
     ranked = -np.sort(-theta, axis=1).T
     rows = np.array([ranked.mean(axis=1), ranked.std(axis=1), *_quantiles(ranked, level)]).T
     highest = np.bincount(theta.argmax(axis=1), minlength=theta.shape[1]) / len(theta)

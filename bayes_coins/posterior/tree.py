@@ -11,10 +11,11 @@ from bayes_coins.posterior.sampling import Run
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError
 from em_baseline.data.rounds import Rounds
+from em_baseline.model.blocks import Parameters
+from em_baseline.model.density import LogDensity
 from em_baseline.model.mixture import Mixture
-from em_baseline.model.objective import Objective
 from em_baseline.model.problem import Problem, prepare
-from em_baseline.model.space import Parameters, Space
+from em_baseline.model.space import Space
 from em_baseline.simulation import chosen_seed
 from em_baseline.uncertainty.unseen import draw_all_units
 
@@ -88,7 +89,7 @@ def label_group(problem: Problem, run: Run) -> xr.Dataset:
 
 def all_units_draws(problem: Problem, points: Floats, seed: int) -> Floats:
     flat, rng = points.reshape(-1, *problem.space.shape), np.random.default_rng([seed, 5000])
-    return draw_all_units(Objective(problem), flat, rng).reshape(points.shape[:2])
+    return draw_all_units(LogDensity(problem), flat, rng).reshape(points.shape[:2])
 
 
 def parameter_draws(tree: xr.DataTree, space: Space) -> Parameters:

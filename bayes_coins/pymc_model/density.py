@@ -1,114 +1,75 @@
-"""A unit's log probability in PyTensor, as `em_baseline.model` states it.
+"""A unit's log probability in PyTensor, as `em_baseline.model.likelihood` states it:
 
-A unit's cells lie along a slot axis, filled up with cells of no tosses.
+log Σ weight[coin] · P(its heads | coin)  -  log Σ weight[coin] · P(it is recorded | coin)
 """
 
 from functools import reduce
-from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from em_baseline.model.rising import STIRLING_FROM
-from em_baseline.model.transforms import LOG_ZERO
-
-type Tensor = Any
+from bayes_coins.pymc_model.cells import log_choose, log_sequence
+from bayes_coins.pymc_model.units import Form, Tensor, Unit
 
 _OUTCOMES_ABOVE = 3  # the floor, that are listed too
 
 
-class Form(NamedTuple):
-    """What the graph depends on."""
-
-    n_coins: int
-    slots: bool  # whether cells have a slot axis; if not, a unit is one cell
-    spread: bool
-    highest_floor: int  # 0 if there is none
-    least_seen: float
-
-
-class Unit(NamedTuple):
-    """Tensors with any leading axes. Cells end in (slot,), and rates in (slot, coin)."""
-
-    tosses: Tensor
-    floor: Tensor
-    rates: Tensor
-    log_mask: Tensor  # (coin,): LOG_ZERO where a label rules the coin out
-    chosen: Tensor  # 1 if the label says nothing about the weights
-    weights: Tensor  # (coin,)
-    spread: Tensor  # (coin,)
-
-
 def log_probability(form: Form, heads: Tensor, unit: Unit) -> Tensor:
-    """Leave out the binomial coefficients."""
-    # Written out coin by coin, plain coins compile to one loop over the units.
-    coins = range(form.n_coins)
-    log_weights = [pt.log(unit.weights)[..., k] * (1 - unit.chosen) for k in coins]
-    value = _log_sum(
-        [
-            _over_slots(form, _log_sequence(form, heads, unit.tosses, *_coin(form, unit, k)))
-            + log_weights[k]
-            + unit.log_mask[..., k]
-            for k in coins
-        ]
-    )
+    """Return it without the binomial coefficients."""
+    value = _log_sum(log_joints(form, heads, unit))
     if not form.highest_floor:
         return value
-    masks = [unit.log_mask[..., k] * unit.chosen for k in coins]
-    return value - _log_sum([log_weights[k] + masks[k] + log_seen(form, unit, k) for k in coins])
+    recorded = []
+    for coin in range(form.n_coins):
+        log_mask = unit.log_mask[..., coin] * unit.is_control  # a control's coin was never drawn
+        recorded.append(_log_weight(unit, coin) + log_mask + log_seen(form, unit, coin))
+    return value - _log_sum(recorded)
+
+
+def log_joints(form: Form, heads: Tensor, unit: Unit) -> list[Tensor]:
+    """Return the log of each coin's weight times its chance of these heads.
+
+    Written out coin by coin, plain coins compile to one loop over the units.
+    """
+    joints = []
+    for coin in range(form.n_coins):
+        by_cell = log_sequence(form.law, heads, unit.tosses, *_rate_and_spread(form, unit, coin))
+        joints.append(
+            over_slots(form, by_cell) + _log_weight(unit, coin) + unit.log_mask[..., coin]
+        )
+    return joints
 
 
 def log_seen(form: Form, unit: Unit, coin: int) -> Tensor:
     """Return the log chance that one of a unit's cells reaches the floor."""
-    rate, spread = (part[..., None] for part in _coin(form, unit, coin))
+    rate, spread = _rate_and_spread(form, unit, coin)
     tosses, floor = unit.tosses[..., None], unit.floor[..., None]
     outcomes = np.arange(form.highest_floor + _OUTCOMES_ABOVE)
     heads = pt.minimum(outcomes, tosses)
-    log_chance = log_choose(tosses, heads) + _log_sequence(form, heads, tosses, rate, spread)
+    log_chance = log_sequence(form.law, heads, tosses, rate[..., None], spread[..., None])
+    log_chance += log_choose(tosses, heads)
     chance = pt.exp(pt.maximum(log_chance, -600)) * (outcomes <= tosses)
     # Where a cell is hardly ever seen, one minus the outcomes below has lost its digits, and the
     # first few above are all that there is.
-    reached = pt.maximum(
-        1 - (chance * (outcomes < floor)).sum(-1), (chance * (outcomes >= floor)).sum(-1)
-    )
-    log_missed = _over_slots(form, pt.log1p(-pt.minimum(reached, 1 - 2e-16)))
+    below = (chance * (outcomes < floor)).sum(axis=-1)
+    just_above = (chance * (outcomes >= floor)).sum(axis=-1)
+    reached = pt.minimum(pt.maximum(1 - below, just_above), 1 - 2e-16)
+    log_missed = over_slots(form, pt.log1p(-reached))
     return pt.log(form.least_seen - pt.expm1(log_missed))
 
 
-def log_choose(tosses: Tensor, heads: Tensor) -> Tensor:
-    return pt.gammaln(tosses + 1) - pt.gammaln(heads + 1) - pt.gammaln(tosses - heads + 1)
-
-
-def _coin(form: Form, unit: Unit, coin: int) -> tuple[Tensor, Tensor]:
-    spread = unit.spread[..., coin]
-    return unit.rates[..., coin], spread[..., None] if form.slots else spread
-
-
-def _over_slots(form: Form, values: Tensor) -> Tensor:
+def over_slots(form: Form, values: Tensor) -> Tensor:
     return values.sum(axis=-1) if form.slots else values
 
 
-def _log_sequence(
-    form: Form, heads: Tensor, tosses: Tensor, rate: Tensor, spread: Tensor
-) -> Tensor:
-    # The inner switches keep the gradient finite at a theta of 0 or 1.
-    log_heads = pt.switch(rate > 0, pt.log(pt.switch(rate > 0, rate, 1)), LOG_ZERO)
-    log_tails = pt.switch(rate < 1, pt.log1p(-pt.switch(rate < 1, rate, 0)), LOG_ZERO)
-    value = heads * log_heads + (tosses - heads) * log_tails
-    if not form.spread:
-        return value
-    size = 1 / pt.clip(spread, 1e-80, 1 - 2e-16) - 1
-    value += _log_rising(size * rate, heads) + _log_rising(size * (1 - rate), tosses - heads)
-    return value - _log_rising(size, tosses)
+def _log_weight(unit: Unit, coin: int) -> Tensor:
+    return pt.log(unit.weights)[..., coin] * (1 - unit.is_control)
 
 
-def _log_rising(base: Tensor, steps: Tensor) -> Tensor:
-    small, large = pt.clip(base, 1e-100, STIRLING_FROM), pt.maximum(base, STIRLING_FROM)
-    direct = pt.gammaln(small + steps) - pt.gammaln(small) - steps * pt.log(small)
-    top = large + steps
-    series = (top - 0.5) * pt.log1p(steps / large) - steps - steps / large / top / 12
-    return pt.switch(base < STIRLING_FROM, direct, series)
+def _rate_and_spread(form: Form, unit: Unit, coin: int) -> tuple[Tensor, Tensor]:
+    spread = unit.spread[..., coin]
+    return unit.rates[..., coin], spread[..., None] if form.slots else spread
 
 
 def _log_sum(terms: list[Tensor]) -> Tensor:

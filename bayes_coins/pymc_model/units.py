@@ -1,4 +1,7 @@
-"""Units as rectangular arrays, and each one's rates and weights as tensors."""
+"""Units as rectangular arrays, and each one's rates and weights as tensors.
+
+Where a unit has several cells they lie along a slot axis, filled up with cells of no tosses.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,27 +9,77 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytensor.tensor as pt
 
-from bayes_coins.pymc_model.density import Form, Tensor, Unit
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Cells, Patterns
+from em_baseline.model.laws import CellLaw
+from em_baseline.model.parts.binomial import Binomial
+from em_baseline.model.parts.floor import Floor, least_seen
+from em_baseline.model.parts.slopes import Slopes
+from em_baseline.model.parts.spread import Spread
+from em_baseline.model.parts.weight_slopes import WeightSlopes
+from em_baseline.model.parts.weights import Weights
 from em_baseline.model.problem import Problem
-from em_baseline.model.selection import least_seen
 from em_baseline.model.transforms import LOG_ZERO
 
+type Tensor = Any
+
+# The parts whose density this package states. Any other is refused.
+STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, Floor)
 MAX_SLOTS = 50_000_000  # units times slots times outcomes below a floor
 
 
-class Arrays(NamedTuple):
-    """All start with (unit,). Those of cells go on with (slot,) if the form has slots."""
+class Form(NamedTuple):
+    """What the graph depends on, besides the shapes of its arrays."""
+
+    n_coins: int
+    slots: bool  # whether cells have a slot axis; if not, a unit is one cell
+    law: CellLaw
+    highest_floor: int  # 0 if there is none
+    least_seen: float
+
+    @classmethod
+    def of(cls, problem: Problem, *, slots: bool) -> "Form":
+        space, highest_floor = problem.space, 0
+        if problem.floor:
+            most = problem.patterns.kinds.tosses.max(keepdims=True)
+            highest_floor = int(np.minimum(problem.floor.heads(most), most + 1)[0])
+        return cls(len(space.coins), slots, space.cell_law, highest_floor, least_seen(space))
+
+
+class UnitArrays(NamedTuple):
+    """The data. All start with (unit,), and those of cells go on with (slot,) if there is one."""
 
     heads: Any
     tosses: Any
     floor: Any
-    item: Any  # empty where the slots are the items
+    item: Any  # empty where the slots are the items, or there are none
     covariates: Any  # (…, term)
     weight_covariates: Any  # (unit, term)
-    log_mask: Any  # (unit, coin)
-    chosen: Any
+    log_mask: Any  # (unit, coin): LOG_ZERO where a label rules the coin out
+    is_control: Any  # 1 if the label says nothing about the weights
+
+
+class Unit(NamedTuple):
+    """All that decides a unit's heads, as tensors with any leading axes."""
+
+    tosses: Tensor  # (slot,)
+    floor: Tensor  # (slot,)
+    rates: Tensor  # (slot, coin)
+    log_mask: Tensor  # (coin,)
+    is_control: Tensor
+    weights: Tensor  # (coin,)
+    spread: Tensor  # (coin,)
+
+    @staticmethod
+    def signature(form: Form) -> str:
+        """Return the fields' own axes, as NumPy writes them for a function of arrays."""
+        if form.slots:
+            return "(slot),(slot),(slot,coin),(coin),(),(coin),(coin)"
+        return "(),(),(coin),(coin),(),(coin),(coin)"
+
+
+def unstated(problem: Problem) -> list[str]:
+    return [part.name for part in problem.space.parts if not isinstance(part, STATED)]
 
 
 def has_a_slot_for_each_item(problem: Problem) -> bool:
@@ -36,64 +89,75 @@ def has_a_slot_for_each_item(problem: Problem) -> bool:
 
 def n_slots(problem: Problem, units: Patterns) -> int:
     if has_a_slot_for_each_item(problem):
-        return max(1, len(problem.space.items))
+        return problem.space.theta.width
     return int(units.lengths.max(initial=1))
-
-
-def form_of(problem: Problem, slots: bool) -> Form:
-    most = problem.patterns.kinds.tosses.max(keepdims=True)
-    highest = int(np.minimum(problem.floor.heads(most), most + 1)[0]) if problem.floor else 0
-    space = problem.space
-    return Form(
-        len(space.coins), slots, space.spread_column is not None, highest, least_seen(space)
-    )
 
 
 def arrays_of(
     problem: Problem, units: Patterns, cells: Cells, owner: np.ndarray, *, by_item: bool
-) -> tuple[Arrays, np.ndarray]:
+) -> tuple[UnitArrays, np.ndarray]:
     """Lay out cells that are sorted by unit. Also return each slot's cell, or else the first."""
-    first_of_unit = np.searchsorted(owner, owner)
-    slot = cells.item if by_item else np.arange(owner.size) - first_of_unit
-    width = max(int(slot.max(initial=0)) + 1, len(problem.space.items) * by_item)
-    index, filled = np.zeros((2, len(units), width), dtype=np.int64)
-    index[owner, slot], filled[owner, slot] = np.arange(owner.size), 1
-    if width == 1 and not problem.space.items:
+    items = problem.space.items
+    if by_item:
+        slot, width = cells.item, problem.space.theta.width
+    else:
+        slot = np.arange(owner.size) - np.searchsorted(owner, owner)
+        width = int(slot.max(initial=0)) + 1
+    index = np.zeros((len(units), width), dtype=np.int64)
+    filled = np.zeros(index.shape, dtype=bool)
+    index[owner, slot] = np.arange(owner.size)
+    filled[owner, slot] = True
+    if width == 1 and not items:
         index, filled = index[:, 0], filled[:, 0]
-    cells = Cells(*(np.append(column, 0)[index] for column in cells))
-    tosses, known = cells.tosses * filled, units.label != UNKNOWN
-    arrays = Arrays(
-        cells.heads * filled,
-        tosses,
-        problem.floor.heads(tosses) if problem.floor else np.zeros_like(tosses),
-        cells.item[..., : 0 if by_item else None]
-        if problem.space.items
-        else cells.item[..., None][..., :0],
-        units.covariates[cells.setting],
-        units.weight_covariates[units.stratum],
-        LOG_ZERO * (known[:, None] & (units.label[:, None] != np.arange(len(problem.coins)))),
-        known * float(problem.chosen_labels),
+
+    cells = Cells(*(np.append(column, 0)[index] for column in cells))  # there may be none at all
+    tosses = np.where(filled, cells.tosses, 0)
+    labelled = units.label != UNKNOWN
+    ruled_out = labelled[:, None] & (units.label[:, None] != np.arange(len(problem.coins)))
+    arrays = UnitArrays(
+        heads=np.where(filled, cells.heads, 0),
+        tosses=tosses,
+        floor=problem.floor.heads(tosses) if problem.floor else np.zeros_like(tosses),
+        item=cells.item if items and not by_item else np.empty((len(units), 0)),
+        covariates=units.covariates[cells.setting],
+        weight_covariates=units.weight_covariates[units.stratum],
+        log_mask=np.where(ruled_out, LOG_ZERO, 0.0),
+        is_control=(labelled & problem.chosen_labels).astype(float),
     )
     return arrays, index
 
 
 def unit_of(
-    problem: Problem, arrays: Arrays, blocks: Mapping[str, Tensor], rates: Tensor = None
+    problem: Problem, arrays: UnitArrays, blocks: Mapping[str, Tensor], rates: Tensor = None
 ) -> Unit:
-    """`rates`, if given, takes theta's place in each cell."""
-    space, weights = problem.space, blocks["weights"]
+    """Put the blocks together, with slopes by their terms' steps. `rates` may replace theta."""
+    space = problem.space
     if rates is None:
-        rates = blocks["theta"].T
-        if space.items and not has_a_slot_for_each_item(problem):
-            rates = rates[pt.cast(arrays.item, "int64")]
-        elif arrays.heads.ndim > 1 and not space.items:
-            rates = pt.broadcast_to(rates, (arrays.heads.shape[1], len(space.coins)))
-    if space.terms:
-        tilt = pt.exp(pt.clip(pt.dot(arrays.covariates, blocks["slopes"].T), -300, 300))
-        rates = rates * tilt / (1 - rates + rates * tilt)
-    if space.weight_terms:
-        tilted = pt.log(weights) + pt.dot(arrays.weight_covariates, blocks["weight_slopes"].T)
-        weights = pt.special.softmax(tilted, axis=-1)
-    spread = blocks.get("spread", pt.zeros(len(space.coins)))
-    chosen = arrays.chosen if problem.chosen_labels else pt.as_tensor(0.0, dtype="float64")
-    return Unit(arrays.tosses, arrays.floor, rates, arrays.log_mask, chosen, weights, spread)
+        rates = _thetas_by_slot(problem, arrays, blocks["theta"])
+    if "slopes" in blocks:
+        # This is expit(logit(rate) + x · slopes), in a form that a rate of 0 or 1 survives.
+        odds_ratio = pt.exp(pt.clip(pt.dot(arrays.covariates, blocks["slopes"].T), -300, 300))
+        rates = rates * odds_ratio / (1 - rates + rates * odds_ratio)
+    weights = blocks["weights"]
+    if "weight_slopes" in blocks:
+        tilt = pt.dot(arrays.weight_covariates, blocks["weight_slopes"].T)
+        weights = pt.special.softmax(pt.log(weights) + tilt, axis=-1)
+    return Unit(
+        tosses=arrays.tosses,
+        floor=arrays.floor,
+        rates=rates,
+        log_mask=arrays.log_mask,
+        is_control=arrays.is_control
+        if problem.chosen_labels
+        else pt.as_tensor(0.0, dtype="float64"),
+        weights=weights,
+        spread=blocks.get("spread", pt.zeros(len(space.coins))),
+    )
+
+
+def _thetas_by_slot(problem: Problem, arrays: UnitArrays, theta: Tensor) -> Tensor:
+    if problem.space.items and not has_a_slot_for_each_item(problem):
+        return theta.T[pt.cast(arrays.item, "int64")]
+    if not problem.space.items and arrays.heads.ndim > 1:
+        return pt.broadcast_to(theta, (arrays.heads.shape[1], len(problem.coins)))
+    return theta.T

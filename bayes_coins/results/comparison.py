@@ -23,11 +23,11 @@ from em_baseline.arrays import Floats
 from em_baseline.checks import InputError, number
 from em_baseline.data.rounds import Rounds
 from em_baseline.fitting import Fit
+from em_baseline.model.blocks import Entry, Parameters
+from em_baseline.model.density import label_probabilities
 from em_baseline.model.mixture import Mixture
-from em_baseline.model.objective import label_probabilities
 from em_baseline.model.problem import Problem
 from em_baseline.model.shares import sample_weights
-from em_baseline.model.space import Entry, Parameters
 from em_baseline.search.best_fit import Optimum
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from em_baseline.arrays import Floats
 from em_baseline.data.covariates import Covariates, Term, term_matrix, values_of
 from em_baseline.data.names import Coded
-from em_baseline.model.space import Parameters, Space
+from em_baseline.model.blocks import Parameters
+from em_baseline.model.space import Space
 
 _POINTS_ON_A_CURVE = 60
 
@@ -36,10 +36,10 @@ def contrasts(
     space: Space, em: Parameters | None, draws: Parameters | None, level: float
 ) -> list[Contrast]:
     coins, found = space.coins, []
-    shape = len(coins), space.theta_columns.stop
+    shape = len(coins), space.theta.width
     unnamed = {pair for members in coins.exchangeable for pair in combinations(members.tolist(), 2)}
     for first, second in combinations(range(len(coins)), 2):
-        by_order = (first, second) in unnamed and space.theta_columns.stop == 1
+        by_order = (first, second) in unnamed and space.theta.width == 1
         for place, item in enumerate(space.items or [None]):
             estimate, posterior = None, {}
             if em is not None:
@@ -81,7 +81,7 @@ def rate_curves(
     """With items, these are for the first."""
 
     def rates(points: Floats, rows: Floats) -> Floats:
-        return np.asarray(expit(space.log_odds(points, np.zeros(len(rows), dtype=np.int64), rows)))
+        return space.rates(points, np.zeros(len(rows), dtype=np.int64), rows)
 
     return _curves(rates, space.terms, covariates, em, draws, level)
 

@@ -8,9 +8,9 @@ import xarray as xr
 from bayes_coins.posterior.tree import BY_DRAW, block_variables
 from em_baseline.arrays import Floats, evenly_spaced
 from em_baseline.data.rounds import Rounds
+from em_baseline.model.density import unit_log_likelihoods
 from em_baseline.model.generating import replicate, some_units
 from em_baseline.model.naming import theta_order
-from em_baseline.model.objective import unit_log_likelihoods
 from em_baseline.model.priors import draw_prior
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import permute

@@ -8,7 +8,8 @@ from scipy.special import expit
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats, Ints, evenly_spaced
 from em_baseline.data.patterns import Patterns
-from em_baseline.model.generating import replicate, some_units, toss
+from em_baseline.model.generating import replicate, some_units
+from em_baseline.model.tossing import Chances
 
 _MOST_TOSSES_BY_HEADS = 60
 _MOST_CELLS_REPLICATED, _CELLS_IN_ALL = 40_000, 2_000_000
@@ -55,14 +56,16 @@ def funnel(comparison: Comparison) -> Funnel:
         np.geomspace(tosses.min(), tosses.max(), _FUNNEL_SIZES).round().astype(np.int64)
     )
     shape, tail = (_FUNNEL_DRAWS, len(point), sizes.size), (1 - comparison.level) / 2
-    spread = (
-        None
-        if space.spread_column is None
-        else np.broadcast_to(point[:, space.spread_column, None], shape)
+    chances = Chances(
+        law=space.cell_law,
+        weights=np.eye(len(point)),
+        log_odds=space.theta.of(point),
+        dispersion=space.dispersion(point),
+        owner=np.arange(sizes.size),
+        tosses=sizes,
     )
-    heads = toss(
-        np.broadcast_to(point[:, :1], shape), spread, sizes, np.random.default_rng(comparison.seed)
-    )
+    _, coin, cell = np.indices(shape)
+    heads = chances.toss(coin, cell, np.random.default_rng(comparison.seed))
     return Funnel(sizes, expit(point[:, 0]), np.quantile(heads / sizes, [tail, 1 - tail], axis=0))
 
 

@@ -15,9 +15,9 @@ from scipy.special import betainc, betaln, expit, ndtr
 from em_baseline.arrays import Codes, Floats, Ints, blocks, distinct_rows
 from em_baseline.data.patterns import log_choose
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.objective import explanations
+from em_baseline.model.blocks import Role
+from em_baseline.model.density import by_unit
 from em_baseline.model.problem import Problem
-from em_baseline.model.rising import LOG_SPREAD_RANGE
 from em_baseline.model.transforms import IMPOSSIBLE
 
 _NEGLIGIBLE = 1e-6  # probability of a coin
@@ -69,10 +69,9 @@ def betas_of(
     problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice, *, stratified: bool
 ) -> Betas:
     """Return the mixtures (row, slot, part) over these points; NaN for an impossible row."""
-    column = problem.space.spread_column
     strata = [points]
-    if stratified and column is not None:
-        log_spread = points[..., column].max(axis=1)
+    if stratified:
+        log_spread = problem.space.dispersion(points).max(axis=(1, 2))
         if np.ptp(np.quantile(log_spread, [0.1, 0.9])) > _SPREAD_IN_DOUBT:
             ends = (np.array(_STRATA) * len(points)).astype(np.int64)
             strata = [part for part in np.split(points[np.argsort(log_spread)], ends) if len(part)]
@@ -88,29 +87,25 @@ def _summed_betas(
     """Return one Beta for each coin, with its probability summed over the points as its share."""
     space, kind = problem.space, rows.kind[which]
     units = replace(problem, patterns=problem.patterns[rows.pattern[which]])
+    rate_is_theta = all(block.role == Role.WEIGHT for block in space.further_blocks)
     total = np.zeros((len(space.coins), len(kind), 1))
     first, second = np.zeros((2, len(space.coins), *kind.shape))
-    for some, run, share, value in explanations(units, points):
+    for some, run, share, value in by_unit(units, points):
         share *= (value > IMPOSSIBLE)[:, None]
         total[:, run, 0] += share.sum(axis=0)
         cells = problem.patterns.kinds.take(kind[run].ravel())
-        if not space.terms and space.spread_column is None:  # a coin's rate is just its theta
+        if rate_is_theta:
             theta, item = (
-                expit(points[some][..., space.theta_columns]),
+                space.theta.values(points[some]),
                 cells.item.reshape(1, *kind[run].shape),
             )
             for moment, power in ((first, 1), (second, 2)):
                 by_item = share.transpose(1, 2, 0) @ (theta**power).swapaxes(0, 1)
                 moment[:, run] += np.take_along_axis(by_item, item, axis=2)
             continue
-        mean = expit(
-            space.log_odds(points[some], cells.item, problem.patterns.covariates[cells.setting])
-        )
-        square = mean * mean
-        if space.spread_column is not None:
-            odds = np.exp(np.clip(points[some][..., space.spread_column, None], *LOG_SPREAD_RANGE))
-            mean = (mean + odds * cells.heads) / (1 + odds * cells.tosses)
-            square = mean * (mean + (1 - mean) * odds / (1 + odds * (cells.tosses + 1)))
+        rate = expit(problem.log_odds(points[some], cells))
+        dispersion = space.dispersion(points[some])
+        mean, square = space.cell_law.own_rate(rate, dispersion, cells.heads, cells.tosses)
         for moment, values in ((first, mean), (second, square)):
             moment[:, run] += np.einsum("pkr,pkrs->krs", share, values.reshape(*share.shape, -1))
     share = np.broadcast_to(total, first.shape)

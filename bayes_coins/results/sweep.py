@@ -6,8 +6,8 @@ import numpy as np
 
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats, Ints
-from em_baseline.model.objective import label_probabilities
-from em_baseline.model.space import Parameters
+from em_baseline.model.blocks import Parameters
+from em_baseline.model.density import label_probabilities
 
 
 class Sweep(NamedTuple):

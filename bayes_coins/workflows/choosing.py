@@ -17,13 +17,13 @@ from bayes_coins.workflows.comparing import assemble, trusted
 from bayes_coins.workflows.job import Job
 from bayes_coins.workflows.parallel import Workers, fastest
 from bayes_coins.workflows.scoring import Scored, sampled, surveyed
+from em_baseline.alternatives import Alternatives, can_show_spread
 from em_baseline.beta_binomial import BetaBinomialFit
 from em_baseline.checks import MAX_COINS, MAX_PARAMETERS, InputError, listing
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.mixture import AUTO, Mixture
 from em_baseline.model.problem import prepare
 from em_baseline.simulation import chosen_seed
-from em_baseline.uncertainty.alternatives import Alternatives, can_show_spread
 
 _IN_THE_RUNNING = math.log(50)  # how far a model's most hopeful score may trail the best
 _LAPLACE_ERROR = 2.0

@@ -11,6 +11,7 @@ from bayes_coins.findings.goodness import is_beyond_chance
 from bayes_coins.wording import Vocabulary, chances, series, shortened, significant
 from bayes_coins.workflows.job import Job
 from em_baseline import fitting
+from em_baseline.alternatives import Alternatives, can_show_spread
 from em_baseline.checks import counted
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.rounds import Rounds
@@ -18,7 +19,6 @@ from em_baseline.model.coins import FLAT
 from em_baseline.model.mixture import AUTO
 from em_baseline.model.problem import prepare, scaled_prior
 from em_baseline.model.shares import sample_weights
-from em_baseline.uncertainty.alternatives import Alternatives, can_show_spread
 
 _PLAIN_ENGINES = ("exact", "textbook")
 _MOST = 0.9  # of a coin's rounds

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from bayes_coins.engines.base import Target
 from bayes_coins.posterior.assignment import mean_probabilities
@@ -16,9 +15,10 @@ from bayes_coins.settings import Sampling
 from em_baseline import fitting
 from em_baseline.arrays import Floats, Ints
 from em_baseline.data.rounds import Rounds
+from em_baseline.model.blocks import Parameters
 from em_baseline.model.mixture import Mixture
+from em_baseline.model.naming import matching_order
 from em_baseline.model.problem import prepare
-from em_baseline.model.space import Parameters
 from em_baseline.simulation import Simulation
 
 
@@ -117,8 +117,7 @@ def _matched(
     theta, n_coins = part("theta", *true["theta"].shape), len(true["theta"])
     order = _by_falling_theta(theta)
     if theta.ndim > 1:
-        distances = ((true["theta"][:, None] - theta[order]) ** 2).sum(axis=-1)
-        order = order[linear_sum_assignment(distances)[1]]
+        order = order[matching_order(theta[order][None], true["theta"], [np.arange(n_coins)])[0]]
     found = {
         name: np.concatenate(
             [part(name, *own.shape)[..., None], part(f"{name}_interval", *own.shape, 2)], axis=-1

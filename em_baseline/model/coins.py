@@ -40,6 +40,11 @@ class Coins:
     def free_theta(self) -> Bools:
         return np.isnan(self.fixed_theta)
 
+    def zero_where_certain(self, width: int) -> Floats:
+        """Return what is fixed (coin, column) in a block that cannot act on a theta of 0 or 1."""
+        certain = np.isin(self.fixed_theta, [0, 1])
+        return np.repeat(np.where(certain, 0, np.nan)[:, None], width, axis=1)
+
     @cached_property
     def alike(self) -> tuple[Ints, ...]:
         """Sets of coins that can swap places without changing the likelihood."""

@@ -1,20 +1,27 @@
-"""Which coin gets which name, where the model itself cannot say."""
+"""Which coin gets which name, where the model itself cannot say.
+
+An order is a permutation: the coin at `order[name]` gets that name. Only coins within one of the
+given sets change places. Where one theta says where a coin lies, they are sorted by it. Otherwise
+they are matched to a reference, as the pivotal reordering of Marin, Mengersen and Robert (2005).
+"""
 
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import betaln, expit
+from scipy.special import betaln
 
 from em_baseline.arrays import Bools, Floats, Ints, blocks
+from em_baseline.model.blocks import Beta
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import Space, permute
 
 _EDGE = 27.0  # in log odds: priors are compared just inside 0 and 1
+_ROUNDS_OF_MATCHING = 3
 
 
 def falling_order(key: Floats, sets: Iterable[Ints]) -> Ints:
-    """Return the permutation of the last axis that sorts each set of coins by a falling key."""
+    """Return the order that sorts each set of coins by a falling key (…, coin)."""
     order = np.empty(key.shape, dtype=np.int64)
     order[...] = np.arange(key.shape[-1])
     for members in sets:
@@ -24,10 +31,9 @@ def falling_order(key: Floats, sets: Iterable[Ints]) -> Ints:
 
 def theta_order(space: Space, points: Floats, sets: Iterable[Ints]) -> Ints:
     """Sort each set by falling theta or, with items, by its mean."""
-    theta = points[..., space.theta_columns]
-    return falling_order(
-        theta[..., 0] if theta.shape[-1] == 1 else expit(theta).mean(axis=-1), sets
-    )
+    if space.theta.width == 1:
+        return falling_order(space.theta.of(points)[..., 0], sets)
+    return falling_order(space.theta.values(points).mean(axis=-1), sets)
 
 
 def matching_order(rates: Floats, reference: Floats, sets: Iterable[Ints]) -> Ints:
@@ -35,14 +41,28 @@ def matching_order(rates: Floats, reference: Floats, sets: Iterable[Ints]) -> In
     order = np.empty(rates.shape[:2], dtype=np.int64)
     order[...] = np.arange(rates.shape[1])
     for members in sets:
-        mine, theirs = rates[:, members], reference[members]
-        # (point, name, coin); a reference's own square is the same for every coin.
-        distance = (mine**2).sum(axis=-1)[:, None] - 2 * theirs @ mine.swapaxes(1, 2)
+        candidates = rates[:, members]
+        # (point, name, coin). The square of a name's own rates is the same for every coin.
+        distance = (candidates**2).sum(axis=-1)[:, None]
+        distance = distance - 2 * reference[members] @ candidates.swapaxes(1, 2)
         nearest = distance.argmin(axis=2)
-        for point in np.flatnonzero((np.sort(nearest) != np.arange(members.size)).any(axis=1)):
+        contested = (np.sort(nearest) != np.arange(members.size)).any(axis=1)
+        for point in np.flatnonzero(contested):
             nearest[point] = _cheapest_assignment(distance[point])
         order[:, members] = members[nearest]
     return order
+
+
+def typical_order(rates: Floats, sets: Iterable[Ints]) -> Ints:
+    """Name draws' rates (draw, coin, condition) with no reference: by their own typical draw."""
+    sets = tuple(sets)
+    if rates.shape[-1] == 1:
+        return falling_order(rates[..., 0], sets)
+    reference = rates[len(rates) // 2]
+    for _ in range(_ROUNDS_OF_MATCHING):
+        order = matching_order(rates, reference, sets)
+        reference = permute(rates, order).mean(axis=0)
+    return order[:, falling_order(reference.mean(axis=-1), sets)]
 
 
 def draw_order(
@@ -52,10 +72,11 @@ def draw_order(
     space, sets = problem.space, tuple(sets)
     if space.sorted_by_theta or reference is None:
         return theta_order(space, points, sets)
-    flat, conditions = points.reshape(-1, *space.shape), problem.conditions()
-    target = expit(space.log_odds(reference, *conditions))
+    flat = points.reshape(-1, *space.shape)
+    conditions = problem.conditions()
+    target = space.rates(reference, *conditions)
     orders = [
-        matching_order(expit(space.log_odds(flat[some], *conditions)), target, sets)
+        matching_order(space.rates(flat[some], *conditions), target, sets)
         for some in blocks(len(flat), target.size)
     ]
     return np.concatenate(orders).reshape(points.shape[:-1])
@@ -70,10 +91,10 @@ def keeps_names(problem: Problem, points: Floats, reference: Floats) -> Bools:
     if space.sorted_by_theta or not sets:
         return np.ones(len(points), dtype=bool)
     conditions = problem.conditions()
-    target = expit(space.log_odds(reference, *conditions))
-    rates = expit(space.log_odds(points, *conditions))
+    target = space.rates(reference, *conditions)
     heaviest = np.exp(space.log_weights(points, problem.strata())).max(axis=-1, keepdims=True)
-    rates = np.where(heaviest * problem.patterns.counts.sum() < 0.5, target, rates)
+    idle = heaviest * problem.patterns.counts.sum() < 0.5
+    rates = np.where(idle, target, space.rates(points, *conditions))
     matched = permute(rates, matching_order(rates, target, sets))
     gain = ((rates - target) ** 2 - (matched - target) ** 2).sum(axis=(1, 2))
     return np.asarray(gain < 1e-9)
@@ -81,38 +102,42 @@ def keeps_names(problem: Problem, points: Floats, reference: Floats) -> Bools:
 
 def falling_runs(space: Space, point: Floats) -> tuple[Ints, ...]:
     """Return each set of alike coins that sorting names, in the order in which its thetas fall."""
+    if not space.sorted_by_theta:
+        return ()
+    theta = space.theta.of(point)[:, 0]
     return tuple(
-        members[np.argsort(-point[members, 0], kind="stable")]
+        members[np.argsort(-theta[members], kind="stable")]
         for members in space.coins.alike
-        if space.coins.free_theta[members[0]] and space.sorted_by_theta
+        if space.coins.free_theta[members[0]]
     )
 
 
 def log_prior_by_name(space: Space, point: Floats) -> Floats:
-    """Return the log prior density (name, estimate) if a name were given to an estimate."""
-    coins, inside = space.coins, np.clip(point, -_EDGE, _EDGE)
-    each_everywhere = np.repeat(inside[:, None], len(coins), axis=1)
-    scale = betaln(*coins.prior.T) * coins.free_theta * space.theta_columns.stop
-    return np.asarray(
-        LogPrior.of(space, on_links=False).by_coin(each_everywhere).T - scale[:, None]
-    )
+    """Return the log prior density (name, coin) if each name were given to each coin's values."""
+    prior = space.theta.prior
+    assert isinstance(prior, Beta)
+    log_normaliser = (betaln(prior.heads, prior.tails) * space.theta.estimated).sum(axis=1)
+    under_every_name = np.repeat(np.clip(point, -_EDGE, _EDGE)[:, None], len(point), axis=1)
+    density = LogPrior.of(space, on_links=False).by_coin(under_every_name)
+    return np.asarray(density.T - log_normaliser[:, None])
 
 
 def estimate_order(space: Space, point: Floats, sets: Iterable[Ints]) -> Ints:
     """Choose among permutations within the sets: highest prior density, then falling theta."""
-    coins, sets = space.coins, tuple(sets)
-    order = falling_order(point[:, space.weight_column], sets)  # decides between equal thetas
+    exchangeable, sets = space.coins.exchangeable, tuple(sets)
+    order = falling_order(space.log_weight(point), sets)  # decides between equal thetas
     order = order[theta_order(space, point[order], sets)]
     for members in sets:
-        if not any(np.array_equal(members, same) for same in coins.exchangeable):
-            density = log_prior_by_name(space, permute(point, order))[np.ix_(members, members)]
+        if not any(np.array_equal(members, others) for others in exchangeable):
+            density = log_prior_by_name(space, point[order])[np.ix_(members, members)]
             rank = np.arange(members.size)
             tie_break = 1e-9 * np.outer(rank, rank)
             order[members] = order[members][_cheapest_assignment(-density - tie_break)]
-    return order[theta_order(space, point[order], coins.exchangeable)]
+    return order[theta_order(space, point[order], exchangeable)]
 
 
 def _cheapest_assignment(cost: Floats) -> Ints:
-    from scipy.optimize import linear_sum_assignment  # slow to import, seldom needed
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
-    return np.asarray(linear_sum_assignment(cost)[1])
+    _, columns = linear_sum_assignment(cost)
+    return np.asarray(columns)

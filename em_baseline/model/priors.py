@@ -1,27 +1,30 @@
-"""The blocks' priors, gathered into tables of the same shape as a point."""
+"""The blocks' priors, gathered into tables of the same shape as a point.
+
+On the scale of log odds a Beta(a, b) has the log density a · log p + b · log(1 - p), and on that of
+log weights a Dirichlet has Σ concentration · log weight. So both act as imagined data.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaln, expit, gammaln
 
 from em_baseline.arrays import Bools, Floats
-from em_baseline.model.space import Beta, Dirichlet, Normal, Space
-from em_baseline.model.transforms import log_sigmoid
+from em_baseline.model.blocks import Beta, Dirichlet, Normal
+from em_baseline.model.laws import Expectation, Order
+from em_baseline.model.space import Space
+from em_baseline.model.transforms import log_chances
 
 
 @dataclass(frozen=True, eq=False)
 class LogPrior:
-    """Beta and Dirichlet priors as imagined heads, tails and units; normal ones as precisions.
+    """Tables are (coin, column). A shared value's prior is divided among the coins that have it."""
 
-    A shared value's prior is divided among the coins that repeat it.
-    """
-
-    heads: Floats  # (coin, column)
+    heads: Floats
     tails: Floats
-    units: Floats  # (coin, column); 0 outside the weights' column
-    precision: Floats
+    units: Floats  # 0 outside the weights' column
+    precision: Floats  # of the normal priors
     zero_sum: Bools  # (column,): the normal prior is on the distance from the coins' mean
     log_normaliser: float  # of the density of the free vector
 
@@ -29,47 +32,81 @@ class LogPrior:
     def of(cls, space: Space, *, on_links: bool = True) -> "LogPrior":
         """Without `on_links`, the density is that of theta and the weights themselves."""
         heads, tails, units, precision = np.zeros((4, *space.shape))
-        zero_sum, constant = np.zeros(space.shape[1], dtype=bool), 0.0
-        less, n_coins = 0 if on_links else 1, len(space.coins)
+        zero_sum = np.zeros(space.shape[1], dtype=bool)
+        log_normaliser = 0.0
+        jacobian = 0 if on_links else 1  # one imagined count of each kind
+        n_coins = len(space.coins)
         for block in space.blocks:
-            estimated = space.estimated[:, block.columns]
-            part = estimated / np.maximum(estimated.sum(axis=0), 1) if block.shared else estimated
+            estimated = block.estimated
+            portion = (
+                estimated / np.maximum(estimated.sum(axis=0), 1) if block.shared else estimated
+            )
             match block.prior:
-                case Beta(counts):
-                    heads[:, block.columns] = (counts[:, :1] - less) * part
-                    tails[:, block.columns] = (counts[:, 1:] - less) * part
-                    constant += betaln(*counts.T) @ part.sum(axis=1)
+                case Beta() as prior:
+                    block.of(heads)[...] = (prior.heads - jacobian) * portion
+                    block.of(tails)[...] = (prior.tails - jacobian) * portion
+                    log_normaliser += (betaln(prior.heads, prior.tails) * portion).sum()
                 case Dirichlet(concentration) if estimated.all():
-                    units[:, block.columns] = concentration[:, None] - less
-                    constant += gammaln(concentration).sum() - gammaln(concentration.sum())
+                    block.of(units)[...] = concentration[:, None] - jacobian
+                    log_normaliser += gammaln(concentration).sum() - gammaln(concentration.sum())
                 case Normal(sd) if not block.transform.relative:
-                    precision[:, block.columns] = part / sd**2
-                    constant += part.sum() * math.log(2 * math.pi * sd**2) / 2
+                    block.of(precision)[...] = portion / sd**2
+                    log_normaliser += portion.sum() * math.log(2 * math.pi * sd**2) / 2
                 case Normal(sd) if estimated.all():
-                    precision[:, block.columns], zero_sum[block.columns] = 2 / sd**2, True
-                    each = (n_coins - 1) * math.log(math.pi * sd**2) + math.log(n_coins)
-                    constant += estimated.shape[1] * each / 2
-        return cls(heads, tails, units, precision, zero_sum, float(constant))
+                    block.of(precision)[...] = 2 / sd**2
+                    zero_sum[block.columns] = True
+                    for_a_column = (n_coins - 1) * math.log(math.pi * sd**2) + math.log(n_coins)
+                    log_normaliser += block.width * for_a_column / 2
+        return cls(heads, tails, units, precision, zero_sum, float(log_normaliser))
+
+    @classmethod
+    def softening(cls, space: Space, count: float, other: "LogPrior | None") -> "LogPrior":
+        """Return so many imagined heads, tails and units: with another prior, or nearly alone."""
+        usual = cls.of(space)
+        if other is None:
+            nothing = np.zeros(space.shape)
+            other = cls(nothing, nothing, nothing, usual.precision / 100, usual.zero_sum, 0.0)
+        return replace(
+            other,
+            heads=other.heads + np.where(usual.heads > 0, count, 0),
+            tails=other.tails + np.where(usual.tails > 0, count, 0),
+            units=other.units + np.where(usual.units > 0, count, 0),
+        )
+
+    @property
+    def has_a_peak(self) -> bool:
+        """Whether it is bounded; a negative count makes it rise without end at a boundary."""
+        return bool(min(self.heads.min(), self.tails.min(), self.units.min()) >= 0)
 
     def by_coin(self, points: Floats) -> Floats:
         """Return each coin's part (…, coin) of the log density, less the normaliser."""
-        value = self.heads * log_sigmoid(points) + self.tails * log_sigmoid(-points)
-        value += self.units * points
+        log_p, log_q = log_chances(points)
+        value = self.heads * log_p + self.tails * log_q + self.units * points
         if self.precision.any():
             value -= self.precision * self._centred(points) ** 2 / 2
         return np.asarray(value.sum(axis=-1))
 
-    def pulls(self, points: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the gradient's upward and downward parts, and the diagonal of the information.
+    def add_to(self, expectation: Expectation, points: Floats, order: Order) -> None:
+        """Add its value and derivatives, except those that come of the weights' summing to 1."""
+        expectation.value += self.by_coin(points).sum(axis=-1)
+        if order == Order.VALUE:
+            return
 
-        These leave out that the weights must sum to 1, and that zero-sum columns share a mean.
-        """
-        chance, rest = expit(points), expit(-points)
-        down = self.tails * chance
+        p, q = expit(points), expit(-points)
+        expectation.up += self.heads * q + self.units
+        expectation.down += self.tails * p
         if self.precision.any():
-            down += self.precision * self._centred(points)
-        information = (self.heads + self.tails) * chance * rest + self.precision
-        return self.heads * rest + self.units, down, information
+            expectation.down += self.precision * self._centred(points)
+        if order == Order.GRADIENT:
+            return
+
+        diagonal = np.einsum("pkll->pkl", expectation.within_coins)  # a view
+        diagonal += (self.heads + self.tails) * p * q + self.precision
+        n_coins = points.shape[1]
+        for column in np.flatnonzero(self.zero_sum):
+            expectation.between_coins[:, :, column, :, column] -= (
+                self.precision[0, column] / n_coins
+            )
 
     def _centred(self, points: Floats) -> Floats:
         normal = points * (self.precision > 0)  # other columns may hold LOG_ZERO
@@ -77,27 +114,24 @@ class LogPrior:
 
 
 def draw_prior(space: Space, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Draw points (…, coin, column) from the prior."""
     points = np.empty((*shape, *space.shape))
     for block in space.blocks:
-        part = points[..., block.columns]
+        values = block.of(points)
+
+        def log_gammas(counts: Floats, size: tuple[int, ...] = values.shape) -> Floats:
+            return log_gamma_draws(np.broadcast_to(counts, size), rng)
+
         match block.prior:
-            case Beta(counts):
-                heads, tails = (np.broadcast_to(side[:, None], part.shape) for side in counts.T)
-                part[...] = log_gamma_draws(heads, rng) - log_gamma_draws(tails, rng)
+            case Beta(heads, tails):
+                values[...] = log_gammas(heads) - log_gammas(tails)
             case Dirichlet(concentration):
-                part[...] = log_gamma_draws(
-                    np.broadcast_to(concentration[:, None], part.shape), rng
-                )
+                values[...] = log_gammas(concentration[:, None])
+            case Normal(sd) if block.transform.relative:
+                values[...] = rng.normal(0, sd / math.sqrt(2), values.shape)
             case Normal(sd):
-                part[...] = rng.normal(0, sd / math.sqrt(1 + block.transform.relative), part.shape)
+                values[...] = rng.normal(0, sd, values.shape)
     return space.conformed(points)
-
-
-def draw_conjugate(space: Space, counts: Floats, rng: np.random.Generator) -> Floats:
-    """Draw plain coins given each one's heads by item, tails by item and units, prior included."""
-    logs = log_gamma_draws(np.maximum(counts, 1e-3), rng)  # what is fixed has no counts
-    heads, tails = np.split(logs[..., :-1], 2, axis=-1)
-    return space.conformed(np.concatenate([heads - tails, logs[..., -1:]], axis=-1))
 
 
 def log_gamma_draws(shapes: Floats, rng: np.random.Generator) -> Floats:

@@ -4,38 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from em_baseline.arrays import Floats, Ints, distinct_rows, evenly_spaced
-from em_baseline.checks import MAX_PARAMETERS, InputError, and_others, counted, listing
-from em_baseline.data.covariates import Term, check_independent, coded, terms_of
+from em_baseline.arrays import Floats, Ints, evenly_spaced
+from em_baseline.checks import MAX_PARAMETERS, InputError, listing
+from em_baseline.data.covariates import Term, coded, terms_of
 from em_baseline.data.names import UNKNOWN
-from em_baseline.data.patterns import Patterns
+from em_baseline.data.patterns import Cells, Patterns
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.coins import FLAT, Coins, beta_prior, name_mixture
+from em_baseline.model.coins import FLAT, Coins, name_mixture
 from em_baseline.model.mixture import AUTO, Mixture, Pair
+from em_baseline.model.part import Columns, Shortcut
+from em_baseline.model.parts import space_of
+from em_baseline.model.parts.floor import Floor
 from em_baseline.model.space import Space
 
 RARE = 0.1  # a highest share of heads, or of tails, under which the default prior takes its scale
-_SETTINGS_MATCHED = 64
-
-
-class Floor(NamedTuple):
-    """What one of a unit's cells must reach for the unit to be recorded."""
-
-    min_heads: int
-    min_share: float
-
-    def heads(self, tosses: np.ndarray) -> Ints:
-        # The allowance keeps 7 heads in 100 at a share of 0.07, whose product rounds upwards.
-        by_share = np.ceil(self.min_share * tosses * (1 - 1e-12)).astype(np.int64)
-        return np.asarray(np.maximum(by_share, max(1, self.min_heads)))
-
-    def __str__(self) -> str:
-        parts = [counted(self.min_heads, "head")] * (self.min_heads > 0)
-        return " and ".join(parts + [f"a share of {self.min_share:g}"] * (self.min_share > 0))
+_MOST_ROWS_SPANNED = 64  # of the covariates
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +40,7 @@ class Problem:
 
     @property
     def floor(self) -> Floor | None:
-        floor = Floor(self.mixture.min_heads, self.mixture.min_share)
-        return floor if any(floor) else None
+        return self.space.part(Floor)
 
     @property
     def chosen_labels(self) -> bool:
@@ -64,53 +50,66 @@ class Problem:
     @property
     def conjugate(self) -> bool:
         """Whether the coins are plain, so that known labels would leave only counting to do."""
-        return self.floor is None and len(self.space.blocks) == 2
+        return self.space.allows(Shortcut.CONJUGATE)
+
+    def log_odds(self, points: Floats, cells: Cells) -> Floats:
+        """Return each coin's log odds of heads (…, coin, cell) in some of the data's cells."""
+        return self.space.log_odds(points, cells.item, self.patterns.covariates[cells.setting])
 
     def conditions(self) -> tuple[Ints, Floats]:
         """Return items and covariates that span the data: where coins' rates are compared."""
         covariates = self.patterns.covariates
-        settings = covariates[evenly_spaced(len(covariates), _SETTINGS_MATCHED)]
-        n_items = self.space.theta_columns.stop
+        settings = covariates[evenly_spaced(len(covariates), _MOST_ROWS_SPANNED)]
+        n_items = self.space.theta.width
         return np.tile(np.arange(n_items), len(settings)), np.repeat(settings, n_items, axis=0)
 
     def strata(self) -> Floats:
         """Return rows of the weight covariates that span the data."""
         rows = self.patterns.weight_covariates
-        return rows[evenly_spaced(len(rows), _SETTINGS_MATCHED)]
+        return rows[evenly_spaced(len(rows), _MOST_ROWS_SPANNED)]
+
+    # The same rounds under another model
 
     def changed(self, **settings: Any) -> "Problem":
-        """Return the problem under another spread, floor or rule for labels."""
+        """Return the problem under other settings that leave the coins' names as they are."""
         mixture = replace(self.mixture, **settings)
-        changed = replace(self, space=replace(self.space, spread=mixture.spread), mixture=mixture)
-        merged_alike = changed._rounds_for_the_floor(self.rounds) is self.rounds
-        return changed if merged_alike else changed.on(self.rounds)
+        space = space_of(self.coins, mixture, self.space.columns)
+        return replace(self, space=space, mixture=mixture).on(self.rounds)
 
     def with_coins(self, kept: Sequence[int], n_new: int = 0) -> "Problem":
         """Keep some coins, the labelled ones included, and add free ones. Weights are estimated."""
         old, n_coins = self.coins, len(kept) + n_new
-        source = np.array([*kept, *[kept[-1]] * n_new])
+        source = np.append(kept, np.full(n_new, kept[-1]))  # a new coin has the last one's priors
         is_old = np.arange(n_coins) < len(kept)
         unused = (letter for letter in ascii_uppercase if letter not in old.names)
         coins = Coins(
-            (*(old.names[coin] for coin in kept), *islice(unused, n_new)),
-            np.where(is_old, old.fixed_theta[source], np.nan),
-            None if n_coins > 1 else np.ones(1),
-            old.prior[source],
-            old.weight_prior[source],
-            old.labelled[source] & is_old,
+            names=(*(old.names[coin] for coin in kept), *islice(unused, n_new)),
+            fixed_theta=np.where(is_old, old.fixed_theta[source], np.nan),
+            fixed_weights=None if n_coins > 1 else np.ones(1),
+            prior=old.prior[source],
+            weight_prior=old.weight_prior[source],
+            labelled=old.labelled[source] & is_old,
         )
-        recode = np.full(len(old) + 1, UNKNOWN)
-        recode[list(kept)] = np.arange(len(kept))
-        patterns = replace(self.patterns, label=recode[self.patterns.label])
+        new_index = np.full(len(old) + 1, UNKNOWN)  # the last is for UNKNOWN itself
+        new_index[list(kept)] = np.arange(len(kept))
+        patterns = replace(self.patterns, label=new_index[self.patterns.label])
         return replace(self, patterns=patterns, space=replace(self.space, coins=coins))
+
+    # The same model on other units
 
     def on(self, rounds: Rounds) -> "Problem":
         """Return the same model, references and all, for other rounds."""
         _check_type(rounds)
-        rounds = self._rounds_for_the_floor(rounds)
-        problem = replace(self, patterns=_coded_patterns(rounds, self.space), rounds=rounds)
-        _check_floor(problem, rounds)
+        apart = any(part.needs_rounds_apart() for part in self.space.parts)
+        problem = replace(self, rounds=rounds).merged(apart=apart)
+        for part in self.space.parts:
+            part.check(self.space, problem.patterns, problem.rounds)
         return problem
+
+    def merged(self, *, apart: bool) -> "Problem":
+        """Return the model with a unit's repeated rounds apart or summed, whatever its parts."""
+        rounds = self.rounds.merged(apart=apart)
+        return replace(self, patterns=_coded_patterns(rounds, self.space), rounds=rounds)
 
     def without_labels(self) -> "Problem":
         """Return the sample as its counts alone show it: a draw from the mixture.
@@ -127,23 +126,6 @@ class Problem:
         """Return the units as a check of fit draws them again: only controls keep their labels."""
         return self if self.chosen_labels else self.without_labels()
 
-    def merged(self, *, apart: bool) -> "Problem":
-        """Return the model with a unit's repeated rounds apart or summed, whatever its floor."""
-        rounds = self.rounds.merged(apart=apart)
-        return replace(self, patterns=_coded_patterns(rounds, self.space), rounds=rounds)
-
-    def _rounds_for_the_floor(self, rounds: Rounds) -> Rounds:
-        """A floor on each round needs them apart; but a sum has a head if any round has one."""
-        floor = self.floor
-        apart = floor not in (None, Floor(1, 0)) and self.mixture.floor_on == "round"
-        if apart and rounds.has_repeats and self.space.spread != "none":
-            raise InputError(
-                "The rounds that share a coin share one rate under a spread, and then a floor on "
-                "each of them cannot be worked out. Use --spread none; or name what tells them "
-                "apart with --item; or, if their sum had to reach the floor, use --floor-on sum."
-            )
-        return rounds.merged(apart=apart)
-
 
 def prepare(
     rounds: Rounds, mixture: Mixture | None = None, start: object = None, names: Sequence[str] = ()
@@ -152,58 +134,27 @@ def prepare(
     _check_type(rounds)
     if not isinstance(mixture, Mixture | None):
         raise InputError(f"mixture is {mixture!r}; expected a Mixture, as in Mixture(coins=3).")
-    mixture, patterns = mixture or Mixture(), rounds.merged(apart=False).patterns
+    mixture = mixture or Mixture()
+    patterns = rounds.merged(apart=False).patterns
+
     known = (patterns.label != UNKNOWN) & (patterns.counts > 0)
     labelled = [rounds.label_names[label] for label in set(patterns.label[known].tolist())]
-    scaled = scaled_prior(patterns)
-    coins = name_mixture(mixture, names or rounds.label_names, labelled, start, scaled)
-    chosen = {
-        "spread": "none",
-        "labelled": "random" if 2 * (patterns.counts @ known) > patterns.n_units else "chosen",
-        "spread_prior": tuple(sorted(scaled)) if mixture.prior == AUTO else FLAT,
-        "prior": scaled,
-    }
-    mixture = replace(
-        mixture,
-        coins=len(coins),
-        **{name: value for name, value in chosen.items() if getattr(mixture, name) == AUTO},  # type: ignore[arg-type]
-    )
-    if scaled != FLAT and "prior" in mixture.per_coin_settings():  # some coins may have had none
-        mixture = replace(mixture, prior=dict(zip(coins.names, coins.prior.tolist(), strict=True)))
-    space = Space(
-        coins,
-        rounds.item_names,
-        *_terms(rounds, patterns, mixture.reference or {}),
-        mixture.spread,
-        mixture.slopes,
-        beta_prior(mixture.spread_prior),
-    )
-    if (size := space.shape[0] * space.shape[1]) > MAX_PARAMETERS:
+    auto_prior = scaled_prior(patterns)
+    coins = name_mixture(mixture, names or rounds.label_names, labelled, start, auto_prior)
+    mostly_labelled = 2 * (patterns.counts @ known) > patterns.n_units
+    mixture = _decided(mixture, coins, auto_prior, mostly_labelled)
+
+    space = space_of(coins, mixture, _columns(rounds, patterns, mixture.reference or {}))
+    n_coins, n_columns = space.shape
+    if n_coins * n_columns > MAX_PARAMETERS:
         raise InputError(
-            f"{len(coins)} coins with {space.shape[1]:,} values each make {size:,} parameters; "
-            f"the limit is {MAX_PARAMETERS:,}."
+            f"{n_coins} coins with {n_columns:,} values each make {n_coins * n_columns:,} "
+            f"parameters; the limit is {MAX_PARAMETERS:,}."
         )
     problem = Problem(patterns, space, mixture, rounds).on(rounds)
-    _check_terms(problem)
-    _check_possible(problem, problem.rounds)
+    for part in space.parts:
+        part.check_possible(space, problem.patterns, problem.rounds)
     return problem
-
-
-def _terms(
-    rounds: Rounds, patterns: Patterns, references: Mapping[str, str | float]
-) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
-    """Return the terms of theta and those of the weights."""
-    terms = weight_terms = tuple[Term, ...]()
-    if rounds.covariates:
-        cells = np.bincount(patterns.kinds.setting, patterns.kind_counts)
-        terms = terms_of(rounds.covariates, cells, references)
-    if rounds.weight_covariates:
-        units = np.bincount(patterns.stratum, patterns.counts)
-        weight_terms = terms_of(rounds.weight_covariates, units, references)
-    columns = {term.column for term in terms + weight_terms}
-    if unknown := [name for name in references if name not in columns]:
-        raise InputError(f"A reference is given for {unknown[0]!r}, which is not a covariate.")
-    return terms, weight_terms
 
 
 def scaled_prior(patterns: Patterns) -> Pair:
@@ -213,7 +164,38 @@ def scaled_prior(patterns: Patterns) -> Pair:
     most_tails = float(((cells.tosses - cells.heads) / cells.tosses).max(initial=0))
     if 0 < most_heads < RARE:
         return 1, 1 / most_heads
-    return (1 / most_tails, 1) if 0 < most_tails < RARE else FLAT
+    if 0 < most_tails < RARE:
+        return 1 / most_tails, 1
+    return FLAT
+
+
+def _decided(mixture: Mixture, coins: Coins, auto_prior: Pair, mostly_labelled: bool) -> Mixture:
+    """Return the mixture with nothing left at "auto"."""
+    by_default: dict[str, Any] = {
+        "spread": "none",
+        "labelled": "random" if mostly_labelled else "chosen",
+        "spread_prior": tuple(sorted(auto_prior)) if mixture.prior == AUTO else FLAT,
+        "prior": auto_prior,
+    }
+    decided = {name: value for name, value in by_default.items() if getattr(mixture, name) == AUTO}
+    if auto_prior != FLAT and "prior" in mixture.per_coin_settings():  # some coins may have none
+        decided["prior"] = dict(zip(coins.names, coins.prior.tolist(), strict=True))
+    return replace(mixture, coins=len(coins), **decided)
+
+
+def _columns(rounds: Rounds, patterns: Patterns, references: Mapping[str, str | float]) -> Columns:
+    terms: tuple[Term, ...] = ()
+    if rounds.covariates:
+        cells = np.bincount(patterns.kinds.setting, patterns.kind_counts)
+        terms = terms_of(rounds.covariates, cells, references)
+    weight_terms: tuple[Term, ...] = ()
+    if rounds.weight_covariates:
+        units = np.bincount(patterns.stratum, patterns.counts)
+        weight_terms = terms_of(rounds.weight_covariates, units, references)
+    covariates = {term.column for term in terms + weight_terms}
+    if unknown := [name for name in references if name not in covariates]:
+        raise InputError(f"A reference is given for {unknown[0]!r}, which is not a covariate.")
+    return Columns(rounds.item_names, terms, weight_terms)
 
 
 def _check_type(rounds: object) -> None:
@@ -224,11 +206,13 @@ def _check_type(rounds: object) -> None:
 
 
 def _coded_patterns(rounds: Rounds, space: Space) -> Patterns:
+    """Return the rounds' patterns, with labels, items and covariates as the model numbers them."""
     patterns = rounds.patterns
-    coin = np.array([*(space.coins.index(name, "A label") for name in rounds.label_names), UNKNOWN])
-    if bool(rounds.item_names) != bool(space.items):
-        has, fit = ("have", "has none") if rounds.item_names else ("have no", "has")
-        raise InputError(f"These rounds {has} items, but the fit {fit} {listing(space.items)}.")
+    coins = [space.coins.index(name, "A label") for name in rounds.label_names]
+    if rounds.item_names and not space.items:
+        raise InputError("These rounds have items, but the fit has none.")
+    if space.items and not rounds.item_names:
+        raise InputError(f"These rounds have no items, but the fit has {listing(space.items)}.")
     if unknown := [name for name in rounds.item_names if name not in space.items]:
         raise InputError(
             f"The fit has no item {unknown[0]!r}; its items are {listing(map(repr, space.items))}."
@@ -237,55 +221,7 @@ def _coded_patterns(rounds: Rounds, space: Space) -> Patterns:
     return replace(
         patterns,
         kinds=patterns.kinds._replace(item=item[patterns.kinds.item]),
-        label=coin[patterns.label],
+        label=np.array([*coins, UNKNOWN])[patterns.label],
         covariates=coded(space.terms, rounds.covariates, rounds.place),
         weight_covariates=coded(space.weight_terms, rounds.weight_covariates, rounds.place),
     )
-
-
-def _check_terms(problem: Problem) -> None:
-    patterns, space = problem.patterns, problem.space
-    if space.terms:
-        cells = patterns.kinds.take((patterns.kind_counts > 0) & (patterns.kinds.tosses > 0))
-        cells = cells.take(distinct_rows(cells.item, cells.setting)[0])
-        check_independent(space.terms, patterns.covariates[cells.setting], cells.item)
-    if space.weight_terms:
-        rows = patterns.weight_covariates[np.unique(patterns.stratum[patterns.counts > 0])]
-        check_independent(space.weight_terms, rows, np.zeros(len(rows), dtype=np.int64))
-
-
-def _check_floor(problem: Problem, rounds: Rounds) -> None:
-    if not (floor := problem.floor):
-        return
-    patterns, cells = problem.patterns, problem.patterns.kinds
-    reached = patterns.summed(cells.heads >= floor.heads(cells.tosses))
-    if (short := ~reached & (patterns.counts > 0)).any():
-        row, n_others = rounds.first_row(short)
-        pattern = rounds.pattern_of_row[row]
-        what = "none of the unit's rounds reaches"
-        if patterns.lengths[pattern] == 1:
-            what = f"{patterns.heads[pattern]} heads in {patterns.tosses[pattern]} tosses is below"
-        way_out = " If their sum had to reach it, use --floor-on sum." if rounds.apart else ""
-        raise InputError(
-            f"In {rounds.place(row)}, {what} the floor of {floor}, so under that rule it could "
-            f"not have been recorded{and_others(n_others)}.{way_out}"
-        )
-
-
-def _check_possible(problem: Problem, rounds: Rounds) -> None:
-    patterns, theta = problem.patterns, problem.coins.fixed_theta
-    if not ((theta == 0) | (theta == 1)).any():
-        return
-    possible = patterns.counts == 0
-    has_heads, has_tails = patterns.heads > 0, patterns.heads < patterns.tosses
-    for coin, value in enumerate(theta):
-        ruled_out = ((value == 0) & has_heads) | ((value == 1) & has_tails)
-        possible |= ~ruled_out & ((patterns.label == UNKNOWN) | (patterns.label == coin))
-    if not possible.all():
-        row, n_others = rounds.first_row(~possible)
-        pattern = rounds.pattern_of_row[row]
-        raise InputError(
-            f"In {rounds.place(row)}, {patterns.heads[pattern]} heads in "
-            f"{patterns.tosses[pattern]} tosses is impossible under the fixed thetas"
-            f"{and_others(n_others)}."
-        )

@@ -20,6 +20,7 @@ class LogOdds:
     """For a chance, from 0 to 1."""
 
     relative = False
+    boundaries = (LOG_ZERO, -LOG_ZERO)  # on the link scale
 
     def link(self, values: Floats) -> Floats:
         return np.asarray(np.minimum(np.maximum(logit(values), LOG_ZERO), -LOG_ZERO))
@@ -33,6 +34,7 @@ class LogShares:
     """For shares that sum to 1 over the coins."""
 
     relative = True  # only the differences between coins matter
+    boundaries = (LOG_ZERO,)
 
     def link(self, values: Floats) -> Floats:
         with np.errstate(divide="ignore"):
@@ -48,6 +50,7 @@ class Scaled:
 
     scale: Floats
     relative: bool = False  # if so, users see them against the last coin
+    boundaries = ()
 
     def link(self, values: Floats) -> Floats:
         return values * self.scale
@@ -68,8 +71,14 @@ def log_sigmoid(log_odds: Floats) -> Floats:
     return np.asarray(np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds))))
 
 
+def log_chances(log_odds: Floats) -> tuple[Floats, Floats]:
+    """Return log p and log(1 - p)."""
+    shrink = np.log1p(np.exp(-np.abs(log_odds)))
+    return np.minimum(log_odds, 0) - shrink, np.minimum(-log_odds, 0) - shrink
+
+
 def normalise(joint: Floats) -> Floats:
-    """Turn log joints (…, coin, unit) into label probabilities in place; return the log totals."""
+    """Turn log joints (…, coin, unit) into responsibilities in place; return the log totals."""
     peak = joint.max(axis=-2, keepdims=True)
     joint -= peak
     np.exp(joint, out=joint)

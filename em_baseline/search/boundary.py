@@ -18,23 +18,23 @@ def inside(objective: Objective, points: Floats) -> Floats:
     A rate or weight counts as on it only if it is so at every value of the covariates. One that is
     0 at the reference alone is left there, or the answer would depend on which level that is.
     """
-    space, problem = objective.space, objective.problem
-    heads, tails, units = objective.totals
+    space, problem, totals = objective.space, objective.problem, objective.totals
     points = np.clip(points, -_FINITE, _FINITE)
 
-    edge = np.log(100 * (1 + heads + tails))
+    edge = np.log(100 * (1 + totals.tosses))
     log_odds = space.log_odds(points, *problem.conditions())
-    by_setting = log_odds.reshape(*points.shape[:-1], -1, space.theta_columns.stop)
+    by_setting = log_odds.reshape(*points.shape[:-1], -1, space.theta.width)
     too_low = np.maximum(-edge - by_setting.max(axis=-2), 0)
     too_high = np.maximum(by_setting.min(axis=-2) - edge, 0)
-    points[..., space.theta_columns] += too_low - too_high
+    space.theta.of(points)[...] += too_low - too_high
 
+    lightest = -np.log(100 * (1 + totals.units))
     heaviest = space.log_weights(points, problem.strata()).max(axis=-1)
-    points[..., space.weight_column] += np.maximum(-np.log(100 * (1 + units)) - heaviest, 0)
+    space.log_weight(points)[...] += np.maximum(lightest - heaviest, 0)
 
-    if (column := space.spread_column) is not None:
-        least = -np.log(100 * objective.typical_tosses * np.sqrt(1 + units))
-        points[..., column] = np.clip(points[..., column], least, np.log(100 * (1 + units)))
+    for block in space.further_blocks:
+        values = block.of(points)
+        np.clip(values, *space.owners[block].just_inside(totals), out=values)
     return space.conformed(points)
 
 
@@ -45,7 +45,8 @@ def pulled_inwards(objective: Objective, points: Floats, free: Bools) -> tuple[F
     pulled = np.zeros(points.shape, dtype=bool)
     on_boundary = way_in.any(axis=(1, 2))
     if on_boundary.any():
-        sums = objective.expect(within[on_boundary])
-        gradient = objective.space.summed_where_shared(sums.up - sums.down)
-        pulled[on_boundary] = gradient * way_in[on_boundary] > 0
+        gradient = objective.expect(within[on_boundary]).gradient
+        pulled[on_boundary] = (
+            objective.space.summed_where_shared(gradient) * way_in[on_boundary] > 0
+        )
     return within, pulled

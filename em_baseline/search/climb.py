@@ -11,17 +11,21 @@ import numpy as np
 
 from em_baseline.arrays import Bools, Floats, Ints
 from em_baseline.model.objective import Objective
+from em_baseline.model.part import Shortcut
 from em_baseline.model.transforms import IMPOSSIBLE
 from em_baseline.search.boundary import pulled_inwards
-from em_baseline.search.steps import UNCONSTRAINED, Constraints, Quadratic, em_step, m_step, moved
+from em_baseline.search.constraints import UNCONSTRAINED, Constraints
+from em_baseline.search.steps import Quadratic, em_step, m_step
 
 _FIRST_DAMPING = 0.03
-_LESS_DAMPING, _MORE_DAMPING = 0.1, 30.0  # after a step that rose, and after one that did not
+_LESS_DAMPING = 0.1  # after a step that rose
+_MORE_DAMPING = 30.0  # after one that did not
 _PLAIN_EM = 1e4  # damping at which Newton's part of a step is nothing
-_RECENT, _PATIENCE = 8, 10  # steps that set the pace, and how many times as many may follow
-_CALL_COST = 1e5  # of any step, in the units of `Objective.cost`
-_MOST_RELEASES = 3  # from a boundary, in one climb
+_RECENT = 8  # steps that set a climb's pace
+_PATIENCE = 10  # times as many steps as that may follow
+_CALL_COST = 1e5  # of any step, in the units of `Cost`
 _DEAR = 6  # E-steps that one Newton step must cost for plain EM to go first
+_MOST_RELEASES = 3  # from a boundary, in one climb
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +37,29 @@ class Ascent:
     converged: Bools
     history: list[tuple[Ints, Floats]]  # for each step, the starts that moved and where to
 
+    @classmethod
+    def at(cls, starts: Floats) -> "Ascent":
+        return cls(
+            points=starts.copy(),
+            value=np.full(len(starts), -np.inf),
+            converged=np.zeros(len(starts), dtype=bool),
+            history=[(np.arange(len(starts)), starts)],
+        )
+
     def path(self, start: int) -> Floats:
         """Return the points that one start went through, itself included."""
         return np.concatenate([points[movers == start] for movers, points in self.history])
 
+    def move(self, starts: Ints, to: Floats) -> None:
+        self.points[starts] = to
+        self.history.append((starts, to))
+
     def continue_with(self, starts: Ints, onward: "Ascent") -> None:
         """Append a further ascent, which began where these starts had ended."""
-        self.points[starts] = onward.points
+        for movers, points in onward.history:
+            self.move(starts[movers], points)
         self.value[starts] = onward.value
         self.converged[starts] = onward.converged
-        self.history.extend((starts[movers], points) for movers, points in onward.history)
 
 
 def climb(
@@ -58,121 +75,102 @@ def climb(
 
     A climb is given up when, at its recent pace, it would not get above `give_up_below`.
     """
-    ascent = _ascend(objective, starts, tolerance, constraints, max_steps, give_up_below)
+    climber = _Climber(objective, tolerance + objective.rounding, max_steps, give_up_below)
+    ascent = climber.ascend(starts, constraints)
     for _ in range(_MOST_RELEASES):
-        arrived = np.flatnonzero(ascent.converged)
-        stuck, released = _stuck_on_a_boundary(objective, ascent, arrived, constraints[arrived])
+        stuck, released = _stuck_on_a_boundary(objective, ascent, constraints)
         if not stuck.size:
             break
-        rules = constraints[stuck]
-        onward = _ascend(objective, released, tolerance, rules, max_steps, give_up_below)
-        ascent.continue_with(stuck, onward)
+        ascent.continue_with(stuck, climber.ascend(released, constraints[stuck]))
     return ascent
 
 
 def _stuck_on_a_boundary(
-    objective: Objective, ascent: Ascent, arrived: Ints, constraints: Constraints
+    objective: Objective, ascent: Ascent, constraints: Constraints
 ) -> tuple[Ints, Floats]:
     """Return the starts that only seem to have arrived, and a higher point for each."""
-    space, points = objective.space, ascent.points[arrived]
+    space, arrived = objective.space, np.flatnonzero(ascent.converged)
+    points, constraints = ascent.points[arrived], constraints[arrived]
     if not arrived.size:
         return arrived, points
     within, pulled = pulled_inwards(objective, points, constraints.free(space))
     suspect = pulled.any(axis=(1, 2))
     if not suspect.any():
         return arrived[suspect], points[suspect]
-    released = moved(space, points, np.where(pulled, within, points), constraints)[suspect]
+    released = constraints.moved(space, points, np.where(pulled, within, points))[suspect]
     higher = objective.value(released) > ascent.value[arrived[suspect]] + 10 * objective.rounding
     return arrived[suspect][higher], released[higher]
 
 
-def _ascend(
-    objective: Objective,
-    starts: Floats,
-    tolerance: float,
-    constraints: Constraints,
-    max_steps: int,
-    give_up_below: float,
-) -> Ascent:
-    tolerance += objective.rounding
-    everyone = np.arange(len(starts))
-    ascent = Ascent(
-        starts.copy(), np.empty(len(starts)), np.zeros(len(starts), bool), [(everyone, starts)]
-    )
-    e_step, newton = (cost * len(starts) + _CALL_COST for cost in objective.cost)
-    active = everyone
-    if newton > _DEAR * e_step and objective.problem.conjugate:
-        n_steps = min(max_steps, int(2 * newton / e_step))
-        active = _plain_steps(objective, ascent, tolerance, constraints, n_steps)
-    if active.size:
-        _newton_steps(objective, ascent, active, tolerance, constraints, max_steps, give_up_below)
-    return ascent
+@dataclass(frozen=True)
+class _Climber:
+    objective: Objective
+    tolerance: float
+    max_steps: int
+    give_up_below: float
 
+    def ascend(self, starts: Floats, constraints: Constraints) -> Ascent:
+        ascent = Ascent.at(starts)
+        e_step = self.objective.cost.e_step * len(starts) + _CALL_COST
+        newton_step = self.objective.cost.newton_step * len(starts) + _CALL_COST
+        if newton_step > _DEAR * e_step and self.objective.space.allows(Shortcut.CONJUGATE):
+            self._take_em_steps(
+                ascent, constraints, min(self.max_steps, int(2 * newton_step / e_step))
+            )
+        if not ascent.converged.all():
+            self._take_newton_steps(ascent, constraints)
+        return ascent
 
-def _plain_steps(
-    objective: Objective, ascent: Ascent, tolerance: float, constraints: Constraints, n_steps: int
-) -> Ints:
-    """Take EM steps; return the starts for which they converge too slowly."""
-    active = np.arange(len(ascent.points))
-    last_gain, ascent.value[:] = np.zeros(active.size), -np.inf
-    for _ in range(n_steps):
-        points = ascent.points[active]
-        sums = objective.expect(points)
-        gain = sums.value - ascent.value[active]
-        # While each gain is under half of the one before, all that follow sum to less than it.
-        arrived = gain < np.clip(last_gain[active] / 2, objective.rounding, tolerance)
-        ascent.value[active], last_gain[active], ascent.converged[active] = (
-            sums.value,
-            gain,
-            arrived,
-        )
-        points = m_step(objective.space, points, sums, constraints[active])
-        active, points = active[~arrived], points[~arrived]
-        if not active.size:
-            break
-        ascent.points[active] = points
-        ascent.history.append((active, points))
-    return active
+    def _take_em_steps(self, ascent: Ascent, constraints: Constraints, n_steps: int) -> None:
+        objective = self.objective
+        active = np.arange(len(ascent.points))
+        last_gain = np.zeros(active.size)
+        for _ in range(n_steps):
+            points = ascent.points[active]
+            expectation = objective.expect(points)
+            gain = expectation.value - ascent.value[active]
+            # While each gain is under half of the one before, all that follow sum to less than it.
+            arrived = gain < np.clip(last_gain[active] / 2, objective.rounding, self.tolerance)
+            last_gain[active] = gain
+            ascent.value[active] = expectation.value
+            ascent.converged[active] = arrived
+            if arrived.all():
+                return
+            points = m_step(objective.space, points, expectation, constraints[active])
+            active = active[~arrived]
+            ascent.move(active, points[~arrived])
 
+    def _take_newton_steps(self, ascent: Ascent, constraints: Constraints) -> None:
+        objective = self.objective
+        active = np.flatnonzero(~ascent.converged)
+        here = Quadratic.at(objective, ascent.points[active], constraints[active])
+        ascent.value[active] = here.value
+        damping = np.full(active.size, _FIRST_DAMPING)
+        past_values = []
+        for steps_left in range(self.max_steps, -1, -1):
+            stuck = damping > _PLAIN_EM
+            arrived = here.gain_left < np.where(stuck, 1e-5 + 100 * self.tolerance, self.tolerance)
+            possible = here.value > IMPOSSIBLE
+            ascent.converged[active] = arrived & possible
+            going = possible & ~arrived & ~stuck
+            past_values.append(ascent.value.copy())
+            if len(past_values) > _RECENT:
+                pace = here.value - past_values[-_RECENT][active]
+                going &= here.value + _PATIENCE * pace > self.give_up_below
+            if not going.any() or not steps_left:
+                return
+            if not going.all():
+                active, here, damping = active[going], here.take(going), damping[going]
 
-def _newton_steps(
-    objective: Objective,
-    ascent: Ascent,
-    active: Ints,
-    tolerance: float,
-    constraints: Constraints,
-    max_steps: int,
-    give_up_below: float,
-) -> None:
-    here = Quadratic.at(objective, ascent.points[active], constraints[active])
-    ascent.value[active] = here.value
-    damping, values = np.full(active.size, _FIRST_DAMPING), []
-    for steps_left in range(max_steps, -1, -1):
-        stuck = damping > _PLAIN_EM
-        arrived = here.gain_left < np.where(stuck, 1e-5 + 100 * tolerance, tolerance)
-        possible = here.value > IMPOSSIBLE
-        ascent.converged[active] = arrived & possible
-        going = possible & ~(arrived | stuck)
-        if give_up_below > -np.inf:
-            values.append(ascent.value.copy())
-            if len(values) > _RECENT:
-                pace = here.value - values[-_RECENT][active]
-                going &= here.value + _PATIENCE * pace > give_up_below
-        if not going.all():
-            active, here, damping = active[going], here.take(going), damping[going]
-        if not (active.size and steps_left):
-            return
-        points, rules = ascent.points[active], constraints[active]
-        trial = moved(
-            objective.space, points, points + here.step(damping).reshape(points.shape), rules
-        )
-        trial = em_step(objective, trial, rules)
-        there = Quadratic.at(objective, trial, rules)
-        better = there.value > here.value
-        damping *= np.where(better, _LESS_DAMPING, _MORE_DAMPING)
-        if not better.all():
-            for new, old in zip(there, here, strict=True):
-                new[~better] = old[~better]
-        here, movers = there, active[better]
-        ascent.points[movers], ascent.value[active] = trial[better], here.value
-        ascent.history.append((movers, trial[better]))
+            points, rules = ascent.points[active], constraints[active]
+            step = here.step(damping).reshape(points.shape)
+            trial = em_step(objective, rules.moved(objective.space, points, points + step), rules)
+            there = Quadratic.at(objective, trial, rules)
+            rose = there.value > here.value
+            damping *= np.where(rose, _LESS_DAMPING, _MORE_DAMPING)
+            if not rose.all():
+                for new, old in zip(there, here, strict=True):
+                    new[~rose] = old[~rose]
+            here = there
+            ascent.move(active[rose], trial[rose])
+            ascent.value[active] = here.value

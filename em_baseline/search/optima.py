@@ -1,4 +1,8 @@
-"""The search for every optimum that matters, of the likelihood or of the posterior."""
+"""The search for every optimum that matters, of the likelihood or of the posterior.
+
+It climbs from scattered starts, and then from the neighbours of each good optimum. On many patterns
+this runs on a coarse copy of the data, and ends on the full data.
+"""
 
 from dataclasses import dataclass
 
@@ -8,45 +12,66 @@ from scipy.special import xlogy
 from em_baseline.arrays import Floats, Ints
 from em_baseline.model.naming import theta_order
 from em_baseline.model.objective import Objective
+from em_baseline.model.part import Shortcut
 from em_baseline.model.space import permute
 from em_baseline.model.transforms import IMPOSSIBLE
 from em_baseline.search.boundary import inside
 from em_baseline.search.climb import Ascent, climb
-from em_baseline.search.coarse import Coarse, coarsen
-from em_baseline.search.starts import jittered, neighbours, regrown, scattered_starts, without
-from em_baseline.search.steps import em_step, squared_em_step
+from em_baseline.search.coarse import coarsen
+from em_baseline.search.placing import without
+from em_baseline.search.racing import SAME_HEIGHT, race
+from em_baseline.search.starts import jittered, neighbours, regrown, scattered_starts
+
+_MOST_STEPS = 300
+_MOST_CLIMBS = 96  # in one batch
+_FEWEST_CLIMBS = 3
+_BATCH_COST = 1.5e7  # of one Newton step for a whole batch, in the units of `Cost`
+_RACE_COST = 4e6  # of one E-step for a whole batch, for each value that a coin has
+_FEWEST_RACED = 12
+_MOST_BATCHES = 30
+_PARENTS = 3  # best optima from which new starts are bred
+_LEFT_AFTER_A_RACE = 0.5  # at most, in log likelihood, for a finalist to gain
+_SHARP_MISFIT = 5.0  # log likelihood a unit, below that of a coin of its own
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """How hard to search."""
 
     tolerance: float  # gain left at which a climb stops
     apart: float  # squared distance, in standard errors, at which optima are distinct
     starts_per_coin: int
-    depth: float  # optima this far below the best have their neighbours tried
-    slack: float  # slow climbs go on only if they may end within this of the best
-    most_expanded: int
+    most_expanded: int  # optima whose neighbours are tried
     most_optima: int
-    refine_flat: bool  # whether to repeat the search on the full data where a coin adds little
+    depth: float = 0.0  # optima this far below the best have their neighbours tried
+    slack: float = 0.0  # slow climbs go on only if they may end within this of the best
     patience: int = 0  # batches of random starts that may in turn find nothing better
-    most_steps: int = 300  # on the full data, where a spare coin's slow climb is dear
+    refine_weak_coins: bool = False  # whether to search again on the full data for such a coin
+    most_steps: int = _MOST_STEPS  # on the full data, where a spare coin's slow climb is dear
 
 
-BEST_FIT = Plan(1e-7, 0.01, 8, 2.0, 0.0, 6, 12, refine_flat=True, patience=5)
-ROUGH_FIT = Plan(1e-2, 0.5, 4, 0.0, 0.0, 2, 2, refine_flat=False, most_steps=5)
-ALL_MODES = Plan(1e-3, 0.25, 5, 15.0, 15.0, 24, 48, refine_flat=False)
-
-_MOST_CLIMBS, _FEWEST_CLIMBS = 96, 3  # in one batch
-_BATCH_COST = 1.5e7  # of one Newton step for a whole batch, in the units of `Objective.cost`
-_HEATS = (4, 4, 8, 16)  # accelerated EM steps in each
-_SAME_HEIGHT = 1e-3  # runners as level as this are taken to be on one path
-_RACE_COST = 4e6  # of one E-step for all starts, for each value that a coin has
-_LEFT_AFTER_A_RACE = 0.5  # at most, in log likelihood, for a finalist to gain
-_FEWEST_RACED = 12
-_MOST_BATCHES = 30
-_PARENTS = 3  # best optima from which new starts are bred
-_SHARP_MISFIT = 5.0  # log likelihood a unit, below that of a coin of its own
+BEST_FIT = Plan(
+    tolerance=1e-7,
+    apart=0.01,
+    starts_per_coin=8,
+    most_expanded=6,
+    most_optima=12,
+    depth=2.0,
+    patience=5,
+    refine_weak_coins=True,
+)
+ROUGH_FIT = Plan(
+    tolerance=1e-2, apart=0.5, starts_per_coin=4, most_expanded=2, most_optima=2, most_steps=5
+)
+ALL_MODES = Plan(
+    tolerance=1e-3,
+    apart=0.25,
+    starts_per_coin=5,
+    most_expanded=24,
+    most_optima=48,
+    depth=15.0,
+    slack=15.0,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +80,7 @@ class LocalOptimum:
 
     ascent: Ascent
     start: int
-    signature: Floats
+    signature: Floats  # close to that of any other point on the same ridge
     origin: Floats  # the point from which the search first started it
 
     @property
@@ -77,150 +102,173 @@ class LocalOptimum:
 def swappable(objective: Objective) -> tuple[Ints, ...]:
     """Return the sets of coins that can trade places without changing the objective."""
     coins = objective.space.coins
-    return coins.exchangeable if objective.prior else coins.alike
+    return coins.exchangeable if objective.has_prior else coins.alike
 
 
 def find_optima(
     objective: Objective, plan: Plan, seed: int = 0, hints: Floats | None = None
 ) -> list[LocalOptimum]:
     """Return distinct optima, the best first. `hints` are further points to start from."""
-    coarse, rng = coarsen(objective), np.random.default_rng(seed)
-    search = _Search(coarse.objective, coarse, plan, rng)
+    rng = np.random.default_rng(seed)
+    coarse = coarsen(objective)
     n_coins = len(objective.space.coins)
-    n_starts = plan.starts_per_coin * n_coins * (n_coins if _needs_packing(objective) else 1)
+    n_starts = plan.starts_per_coin * n_coins
+    if _needs_packing(objective):
+        n_starts *= n_coins
     starts = scattered_starts(coarse.objective, n_starts, rng)
     if hints is not None:
         starts = np.concatenate([inside(objective, hints), starts])
+
+    search = _Search(coarse.objective, coarse.objective, plan, rng)
     search.climb_from(starts)
     search.expand(plan.depth)
+
     if coarse.objective is not objective:
-        floor = search.optima[0].value - plan.depth - 10 * coarse.error
-        rough = [optimum for optimum in search.optima if optimum.value >= floor]
-        search = _Search(objective, coarse, plan, rng)
-        search.climb_from(
-            inside(objective, np.array([optimum.point for optimum in rough])),
-            np.array([optimum.origin for optimum in rough]),
-        )
-        if plan.refine_flat and _has_weak_coin(objective, search.optima[0], coarse.error):
-            search.expand(0.0)
+        lowest = search.best.value - plan.depth - 10 * coarse.error
+        rough = [optimum for optimum in search.optima if optimum.value >= lowest]
+        points = np.array([optimum.point for optimum in rough])
+        origins = np.array([optimum.origin for optimum in rough])
+        search = _Search(objective, coarse.objective, plan, rng)
+        search.climb_from(inside(objective, points), origins)
+        if plan.refine_weak_coins and _has_weak_coin(objective, search.best, coarse.error):
+            search.expand(depth=0.0)
+
     search.persist()
     search.restart_nearby()
     return search.optima
 
 
 class _Search:
+    """The optima found so far, and the ways to find more."""
+
     def __init__(
-        self, objective: Objective, coarse: Coarse, plan: Plan, rng: np.random.Generator
+        self, objective: Objective, coarse: Objective, plan: Plan, rng: np.random.Generator
     ) -> None:
-        self.objective, self.coarse, self.plan, self.rng = objective, coarse.objective, plan, rng
+        self.objective = objective
+        self.space = objective.space
+        self.coarse = coarse
+        self.plan = plan
+        self.rng = rng
         self.optima: list[LocalOptimum] = []
+
+    @property
+    def best(self) -> LocalOptimum:
+        return self.optima[0]
 
     def climb_from(self, starts: Floats, origins: Floats | None = None) -> None:
         """Race the starts by EM, then climb from as many as are affordable."""
-        objective, origins = self.objective, starts if origins is None else origins
-        affordable = int(np.clip(_BATCH_COST / objective.cost[1], _FEWEST_CLIMBS, _MOST_CLIMBS))
-        points, finalists = _race(objective, starts, affordable)
-        origins = origins[finalists]
-        # On the full data a slow climb is dear, and is given up unless it may come to matter.
-        floor, steps = -np.inf, Plan.most_steps
-        if objective is not self.coarse:
-            floor = self.optima[0].value - self.plan.slack if self.optima else floor
-            steps = self.plan.most_steps
-        ascent = climb(objective, points, self.plan.tolerance, max_steps=steps, give_up_below=floor)
-        self._add(ascent, origins)
+        points, finalists = race(self.objective, starts, min(self._n_affordable, _MOST_CLIMBS))
+        max_steps, lowest = _MOST_STEPS, -np.inf
+        if self.objective is not self.coarse:  # a slow climb goes on only if it may come to matter
+            max_steps = self.plan.most_steps
+            if self.optima:
+                lowest = self.best.value - self.plan.slack
+        ascent = climb(
+            self.objective, points, self.plan.tolerance, max_steps=max_steps, give_up_below=lowest
+        )
+        self._add(ascent, (starts if origins is None else origins)[finalists])
 
     def expand(self, depth: float) -> None:
         """Try the neighbours of each optimum within this of the best, until none is new."""
-        objective, expanded = self.objective, list[LocalOptimum]()
-        depth = np.inf if _needs_packing(objective) else depth
-        most = self.plan.most_expanded + len(objective.space.coins) - 2
-        if self.plan.patience and not objective.space.sorted_by_theta:
+        if _needs_packing(self.objective):
+            depth = np.inf
+        most = self.plan.most_expanded + len(self.space.coins) - 2
+        if self.plan.patience and not self.space.sorted_by_theta:
             most = 2  # `persist` goes on from there
+        expanded: list[LocalOptimum] = []
         while len(expanded) < most:
-            floor = self.optima[0].value - depth
-            fresh = [o for o in self.optima if o.value >= floor and o not in expanded]
-            if not fresh:
+            good = [optimum for optimum in self.optima if optimum.value >= self.best.value - depth]
+            fresh = next((optimum for optimum in good if optimum not in expanded), None)
+            if fresh is None:
                 return
-            expanded.append(fresh[0])
-            self.climb_from(neighbours(objective, fresh[0].point, swappable(objective), self.rng))
+            expanded.append(fresh)
+            sets = swappable(self.objective)
+            self.climb_from(neighbours(self.objective, fresh.point, sets, self.rng))
 
     def persist(self) -> None:
         """Where there are rival optima, try batch after batch of starts until none does better.
 
         With many values to a coin, a spare coin can fit the noise in countless ways.
         """
-        objective, space = self.objective, self.objective.space
-        if space.sorted_by_theta or len(space.coins) == 1 or not space.coins.free_theta.any():
-            return
-        n_starts = min(_MOST_CLIMBS, int(space.shape[1] * _RACE_COST / objective.cost[0]))
+        objective, (n_coins, n_columns) = self.objective, self.space.shape
+        n_starts = min(_MOST_CLIMBS, int(n_columns * _RACE_COST / objective.cost.e_step))
         if not self.plan.patience or n_starts < _FEWEST_RACED:
+            return
+        if self.space.sorted_by_theta or n_coins == 1 or not self.space.coins.free_theta.any():
             return
         n_fruitless = n_fruitful = 0
         for _ in range(_MOST_BATCHES):
-            best = self.optima[0].value
-            rivals = [o for o in self.optima[:_PARENTS] if o.value > best - 2 * space.shape[1]]
+            best = self.best.value
+            parents = [o for o in self.optima[:_PARENTS] if o.value > best - 2 * n_columns]
             # Each batch that did better shows that there are more optima than were thought.
-            if len(rivals) == 1 or n_fruitless == self.plan.patience + 2 * n_fruitful:
+            if len(parents) == 1 or n_fruitless == self.plan.patience + 2 * n_fruitful:
                 return
             starts = [scattered_starts(objective, n_starts // 3, self.rng)]
-            for rival in rivals:
-                n_own = 2 * n_starts // (3 * len(rivals))
-                starts.append(regrown(objective, rival.point, n_own, self.rng))
+            n_children = 2 * n_starts // (3 * len(parents))
+            starts += [regrown(objective, o.point, n_children, self.rng) for o in parents]
             self._try_to_beat_the_best(np.concatenate(starts))
-            if self.optima[0].value > best + 0.01:
+            if self.best.value > best + 0.01:
                 n_fruitless = 0
                 n_fruitful += 1
             else:
                 n_fruitless += 1
-
-    def _try_to_beat_the_best(self, starts: Floats) -> None:
-        objective, best = self.objective, self.optima[0].value
-        if objective.problem.conjugate:
-            points, finalists = _race(objective, starts, _FEWEST_CLIMBS)
-            heights = objective.value(points)
-            known = np.array([optimum.value for optimum in self.optima])
-            is_new = (np.abs(heights[:, None] - known) > _SAME_HEIGHT).all(axis=1)
-            promising = is_new & (heights > best - _LEFT_AFTER_A_RACE)
-            points, finalists = points[promising], finalists[promising]
-        else:  # EM's step leaves slopes and spreads alone, so a race is only a rough guide
-            affordable = int(max(_BATCH_COST / objective.cost[1], _FEWEST_CLIMBS))
-            points, finalists = _race(objective, starts, affordable)
-        if len(points):
-            ascent = climb(objective, points, self.plan.tolerance, give_up_below=best)
-            self._add(ascent, starts[finalists])
 
     def restart_nearby(self) -> None:
         """Restart close to the best optima, if the rounds are far more precise than the fit.
 
         Each round then belongs to one coin outright, and moving a few across makes a new optimum.
         """
-        objective, patterns = self.objective, self.objective.patterns
+        patterns = self.objective.patterns
         heads, tosses = patterns.kinds.heads, patterns.kinds.tosses
-        own_coin = (
-            xlogy(heads, heads) + xlogy(tosses - heads, tosses - heads) - xlogy(tosses, tosses)
-        )
-        misfit = own_coin @ patterns.kind_counts + objective.constant - self.optima[0].value
-        if len(objective.space.coins) == 1 or misfit < _SHARP_MISFIT * patterns.kind_counts.sum():
+        tails = tosses - heads
+        at_own_rate = xlogy(heads, heads) + xlogy(tails, tails) - xlogy(tosses, tosses)
+        coefficients = self.objective.problem.patterns.log_coefficient
+        saturated = at_own_rate @ patterns.kind_counts
+        saturated += coefficients @ self.objective.problem.patterns.counts
+        misfit = saturated - self.best.value
+        if len(self.space.coins) == 1 or misfit < _SHARP_MISFIT * patterns.kind_counts.sum():
             return
         for _ in range(self.plan.most_expanded):
-            best = self.optima[0]
+            before = self.best
             for optimum in self.optima[: 1 + self.plan.most_expanded // 4]:
-                self.climb_from(jittered(objective, optimum.point, self.rng))
-            if self.optima[0] is best:
+                self.climb_from(jittered(self.objective, optimum.point, self.rng))
+            if self.best is before:
                 return
 
+    @property
+    def _n_affordable(self) -> int:
+        return int(max(_BATCH_COST / self.objective.cost.newton_step, _FEWEST_CLIMBS))
+
+    def _try_to_beat_the_best(self, starts: Floats) -> None:
+        objective, best = self.objective, self.best.value
+        if self.space.allows(Shortcut.CONJUGATE):
+            points, finalists = race(objective, starts, _FEWEST_CLIMBS)
+            heights = objective.value(points)
+            known = np.array([optimum.value for optimum in self.optima])
+            is_new = (np.abs(heights[:, None] - known) > SAME_HEIGHT).all(axis=1)
+            promising = is_new & (heights > best - _LEFT_AFTER_A_RACE)
+            points, finalists = points[promising], finalists[promising]
+        else:  # EM's step leaves the other parameters alone, so a race is only a rough guide
+            points, finalists = race(objective, starts, self._n_affordable)
+        if len(points):
+            ascent = climb(objective, points, self.plan.tolerance, give_up_below=best)
+            self._add(ascent, starts[finalists])
+
     def _add(self, ascent: Ascent, origins: Floats) -> None:
+        """Keep each end that is new, or that is higher than its twins."""
         signatures = self._signatures(ascent.points)
         margin = 10 * (self.plan.tolerance + self.objective.rounding)
         # Among ends that are equally good the earliest start wins, so rounding does not decide.
-        order = np.argsort(np.floor((ascent.value.max() - ascent.value) / margin), kind="stable")
-        order = order[ascent.value[order] > IMPOSSIBLE]
-        while order.size:
-            new = LocalOptimum(ascent, int(order[0]), signatures[order[0]], origins[order[0]])
-            order = order[~self._same(signatures[order], new.signature)]
+        left = np.argsort(np.floor((ascent.value.max() - ascent.value) / margin), kind="stable")
+        left = left[ascent.value[left] > IMPOSSIBLE]
+        while left.size:
+            start = int(left[0])
+            new = LocalOptimum(ascent, start, signatures[start], origins[start])
+            left = left[~self._same(signatures[left], new.signature)]
             twins = [old for old in self.optima if self._same(old.signature, new.signature)]
             if all(new.value > old.value + margin for old in twins):
-                self.optima = [old for old in self.optima if old not in twins] + [new]
+                self.optima = [old for old in self.optima if old not in twins]
+                self.optima.append(new)
         self.optima.sort(key=lambda optimum: -optimum.value)
         del self.optima[self.plan.most_optima :]
 
@@ -233,40 +281,17 @@ class _Search:
         Coins that can trade places count together. Between any others, a swap is a new optimum
         even where it fits alike.
         """
-        space, sets = self.objective.space, swappable(self.objective)
-        shares, fitted = self.coarse.by_unit(points)
+        sets = swappable(self.objective)
+        responsibilities, fitted = self.coarse.by_unit(points)
         for members in sets:
-            shares[:, members] = shares[:, members].mean(axis=1, keepdims=True)
-        by_unit = np.concatenate([np.maximum(fitted, -1e100)[:, None], shares], axis=1)
-        parts = [(by_unit * np.sqrt(self.coarse.patterns.counts)).reshape(len(points), -1)]
-        if self.objective.prior:  # a prior gives the ridge a shape, and may give it several peaks
-            named = permute(points, theta_order(space, points, sets))
-            parts.append(np.clip(space.pack(named), -1e3, 1e3))
-        return np.hstack(parts)
-
-
-def _race(objective: Objective, starts: Floats, n_places: int) -> tuple[Floats, Ints]:
-    """Take cheap steps from many starts, dropping the worse half after each heat.
-
-    Return the finalists' points, and which starts they were.
-    """
-    runners = np.arange(len(starts))
-    if len(starts) <= n_places:
-        return em_step(objective, em_step(objective, starts)), runners
-    points = starts
-    for heat, n_steps in enumerate(_HEATS):
-        # Early on, a theta that reached 0 or 1 would shut units out of its coin for good.
-        course = objective if heat else objective.softened()
-        for _ in range(1 if objective.space.sorted_by_theta else n_steps):
-            points, value = squared_em_step(course, points)
-        order = np.argsort(-value, kind="stable")
-        distinct = np.append(True, np.diff(value[order]) < -_SAME_HEIGHT)
-        n_kept = n_places if heat + 1 == len(_HEATS) else max(n_places, int(0.45 * len(points)))
-        kept = order[distinct][:n_kept]
-        points, runners = points[kept], runners[kept]
-        if heat and len(points) <= n_places:
-            break
-    return points, runners
+            responsibilities[:, members] = responsibilities[:, members].mean(axis=1, keepdims=True)
+        by_unit = np.concatenate([np.maximum(fitted, -1e100)[:, None], responsibilities], axis=1)
+        signatures = (by_unit * np.sqrt(self.coarse.patterns.counts)).reshape(len(points), -1)
+        if not self.objective.has_prior:
+            return np.asarray(signatures)
+        # A prior gives the ridge a shape, and may give it several peaks.
+        named = permute(points, theta_order(self.space, points, sets))
+        return np.hstack([signatures, np.clip(self.space.pack(named), -1e3, 1e3)])
 
 
 def _needs_packing(objective: Objective) -> bool:
@@ -275,7 +300,7 @@ def _needs_packing(objective: Objective) -> bool:
 
 
 def _has_weak_coin(objective: Objective, best: LocalOptimum, error: float) -> bool:
-    """Whether a coin adds so little that the coarse search may have misplaced it."""
+    """Say whether a coin adds so little that the coarse search may have misplaced it."""
     space = objective.space
     if len(space.coins) == 1:
         return False

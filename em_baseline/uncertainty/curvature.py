@@ -41,15 +41,15 @@ class Sensitivity:
 
 
 class Curvature:
-    """The cheap interval of each quantity, `reach` standard errors out."""
+    """The cheap interval of each quantity, z standard errors out."""
 
     def __init__(
-        self, objective: Objective, estimate: Floats, quantities: Quantities, reach: float
+        self, objective: Objective, estimate: Floats, quantities: Quantities, z: float
     ) -> None:
         self.objective = objective
         self.estimate = estimate
         self.quantities = quantities
-        self.reach = reach
+        self.z = z
         softened = objective.softened(0.5)
         start = inside(objective, estimate)[None]
         self.within = climb(softened, start, 1e-2, max_steps=10).points[0]
@@ -76,13 +76,13 @@ class Curvature:
         worst = np.where(on_boundary, np.inf, 0.0)
         for end, shift in zip(ends.T, shifts.T, strict=True):
             points = self.estimate + shift[:, None, None] * self.sensitivity.ridge[which]
-            points = quantities.moved_to(space.conformed(points), end)
+            points, _ = quantities.held_at(space.conformed(points), end)
             fall = np.maximum(top - self.objective.value(points), 0)
-            worst = np.maximum(worst, np.abs(np.sqrt(2 * fall) - self.reach))
+            worst = np.maximum(worst, np.abs(np.sqrt(2 * fall) - self.z))
         return worst
 
     def _wald(self) -> Floats:
-        half_width = self.reach * np.sqrt(self.sensitivity.variance)
+        half_width = self.z * np.sqrt(self.sensitivity.variance)
         centre = self.quantities.at(self.estimate)
         return np.column_stack([centre - half_width, centre + half_width])
 
@@ -90,7 +90,7 @@ class Curvature:
         share = expit(self.quantities.at(self.estimate))[:, None]
         log_odds = self.quantities.at(self.within)
         one_over_tosses = self.sensitivity.variance * expit(log_odds) * expit(-log_odds)
-        pull = self.reach**2 * one_over_tosses[:, None]
+        pull = self.z**2 * one_over_tosses[:, None]
         half_width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
         lower, upper = ((share + pull / 2 + half_width * _SIDES) / (1 + pull)).T
         # Rounding must not put an estimate of 0 or 1 outside its own interval.

@@ -7,63 +7,80 @@ import numpy as np
 from scipy.special import ndtri
 
 from em_baseline.arrays import Floats
+from em_baseline.model.blocks import Entry, Estimates, Parameters
+from em_baseline.model.density import LogDensity
 from em_baseline.model.naming import draw_order, falling_runs, theta_order
-from em_baseline.model.objective import Objective
-from em_baseline.model.space import Entry, Estimates, Parameters, Space, permute
+from em_baseline.model.part import Shortcut
+from em_baseline.model.space import Space, permute
 from em_baseline.model.transforms import LOG_ZERO
 from em_baseline.search.best_fit import Optimum
 from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
-from em_baseline.search.starts import without
-from em_baseline.search.steps import Constraints
+from em_baseline.search.constraints import Constraints
+from em_baseline.search.placing import without
 from em_baseline.uncertainty.curvature import Curvature
 from em_baseline.uncertainty.profile import Profile
 from em_baseline.uncertainty.quantities import Quantities
 from em_baseline.uncertainty.unseen import all_units_interval
 
 _STEPS_FOR_A_PROFILE = 25  # of Newton's, for both ends of one parameter
-# In the units of `Objective.cost`: to profile every parameter, those in doubt, and to check ends.
-_CHEAP, _WORTH_IT_IN_DOUBT, _WORTH_CHECKING = 2e8, 2e9, 2e9
+# These are in the units of `Cost`.
+_CHEAP = 2e8  # to profile every parameter
+_WORTH_IT_IN_DOUBT = 2e9  # to profile the thetas whose cheap intervals are in doubt
+_WORTH_CHECKING = 2e9  # to find out which those are
 _FEWEST_PROFILED_IN_DOUBT = 8
 _SOUND = 0.05  # standard errors by which an end from the curvature may be off
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals(Estimates):
-    """Each block with a last axis of lower and upper end. A fixed value stands at both."""
+    """EM's interval for every parameter.
+
+    Attributes
+    ----------
+    parameters : dict of arrays
+        By block, which are also attributes: `theta`, `weights` and any others. Each has the
+        estimate's shape, with a last axis of lower and upper end. A fixed value stands at both.
+    level : float
+        Such as 0.95.
+    method : str
+        "profile"; or "wilson" if there are so many parameters that some come from the curvature.
+    all_units : (float, float) or None
+        Under a floor, the interval for the number of units, seen or not.
+    """
 
     parameters: Parameters
     level: float
-    method: str = "profile"  # or "wilson", if some come from the curvature
+    method: str = "profile"
     all_units: tuple[float, float] | None = None
 
 
 def intervals_around(
-    objective: Objective, estimate: Optimum, optima: Sequence[Optimum], level: float
+    density: LogDensity, estimate: Optimum, optima: Sequence[Optimum], level: float
 ) -> Intervals:
-    """The fall in the objective is measured from the estimate, which so always lies inside."""
-    space, entries = objective.space, objective.space.distinct_entries
-    reach = float(ndtri((1 + level) / 2))
+    """The fall in the log likelihood is measured from the estimate, which so always lies inside."""
+    space, entries = density.space, density.space.distinct_entries
+    z = float(ndtri((1 + level) / 2))
     points = np.array([space.unconstrain(optimum.parameters) for optimum in (estimate, *optima)])
     if not space.sorted_by_theta:
-        order = draw_order(objective.problem, points, points[0], space.coins.alike)
+        order = draw_order(density.problem, points, points[0], space.coins.alike)
         points = permute(points, order)
-    lowest = objective.value(points[:1])[0] - reach**2 / 2
+    lowest = density.value(points[:1])[0] - z**2 / 2
 
     found: dict[Entry, Floats] = {}
     profiled = list(entries)
-    if _is_dear(objective):
-        curvature = Curvature(objective, points[0], Quantities.of(space, entries), reach)
+    if _is_dear(density):
+        curvature = Curvature(density, points[0], Quantities.of(space, entries), z)
         found = dict(zip(entries, curvature.ends(), strict=True))
-        profiled = _in_doubt(objective, curvature, entries)
-    if space.items or space.terms or space.weight_terms:  # elsewhere the profile finds these
+        profiled = _in_doubt(density, curvature, entries)
+    if not space.allows(Shortcut.ALIKE_UNITS):  # elsewhere the profile finds these
         weights = [entry for entry in profiled if entry.block.name == "weights"]
-        points = np.concatenate([points, _with_a_coin_dropped(objective, points[0], weights)])
+        points = np.concatenate([points, _with_a_coin_dropped(density, points[0], weights)])
     if space.sorted_by_theta:
         points = permute(points, theta_order(space, points, falling_runs(space, points[0])))
-    likely = points[objective.value(points) >= lowest]
+    likely = points[density.value(points) >= lowest]
     if profiled:
-        profile = Profile(objective, points, profiled, reach)
+        profile = Profile(density, points, profiled, z)
         found |= zip(profiled, profile.ends(), strict=True)
         likely = np.concatenate([likely, profile.witness])
     if cheap := [entry for entry in entries if entry not in profiled]:
@@ -73,23 +90,23 @@ def intervals_around(
     ends = {name: np.stack([values] * 2, axis=-1) for name, values in estimate.parameters.items()}
     for entry, pair in found.items():
         _fill_in(ends[entry.block.name], entry, pair)
-    unseen = all_units_interval(objective, likely, reach) if objective.problem.floor else None
+    unseen = all_units_interval(density, likely, z) if density.problem.floor else None
     return Intervals(ends, level, "wilson" if cheap else "profile", unseen)
 
 
-def _is_dear(objective: Objective) -> bool:
+def _is_dear(density: LogDensity) -> bool:
     """Without items or covariates the parameters are few, and a coarse copy of the data helps."""
-    space = objective.space
-    cost = len(space.distinct_entries) * _STEPS_FOR_A_PROFILE * objective.cost[1]
-    return bool(space.items or space.terms or space.weight_terms) and cost > _CHEAP
+    space = density.space
+    cost = len(space.distinct_entries) * _STEPS_FOR_A_PROFILE * density.cost.newton_step
+    return not space.allows(Shortcut.ALIKE_UNITS) and cost > _CHEAP
 
 
-def _in_doubt(objective: Objective, curvature: Curvature, entries: Sequence[Entry]) -> list[Entry]:
+def _in_doubt(density: LogDensity, curvature: Curvature, entries: Sequence[Entry]) -> list[Entry]:
     """Return the parameters whose likelihood does not bear out their cheap interval.
 
     Items can make the thetas too many to check or to profile. The others always are.
     """
-    e_step, newton = objective.cost
+    e_step, newton = density.cost
     by_item = np.array([entry.block.dim == "item" for entry in entries])
     checked = np.flatnonzero(~by_item | (2 * len(entries) * e_step < _WORTH_CHECKING))
     misfit = np.zeros(len(entries))
@@ -105,38 +122,34 @@ def _in_doubt(objective: Objective, curvature: Curvature, entries: Sequence[Entr
     return [entry for entry, in_doubt in zip(entries, doubtful, strict=True) if in_doubt]
 
 
-def _with_a_coin_dropped(
-    objective: Objective, estimate: Floats, weights: Sequence[Entry]
-) -> Floats:
+def _with_a_coin_dropped(density: LogDensity, estimate: Floats, weights: Sequence[Entry]) -> Floats:
     """Return the best point without each coin that one of these weights concerns."""
-    space = objective.space
+    space = density.space
     coins = [entry.coin for entry in weights]
     if coins and len(space.coins) == 2:
         coins = [0, 1]
     if not coins:
         return np.empty((0, *space.shape))
-    each = np.arange(len(coins))
-    starts = inside(objective, np.array([without(space, coin, estimate) for coin in coins]))
-    starts[each, coins, space.theta_columns] = estimate[coins, space.theta_columns]
-    starts[each, coins, space.weight_column] = LOG_ZERO
-    held = np.zeros(starts.shape, dtype=bool)
-    held[each, coins, space.weight_column] = True
-    hopeless = objective.value(estimate[None])[0] - 10
-    starts = space.conformed(starts)
-    points = climb(objective, starts, 1e-3, Constraints(held), give_up_below=hopeless).points
+    dropped = np.arange(len(space.coins)) == np.array(coins)[:, None]  # (start, coin)
+    starts = inside(density, np.array([without(space, coin, estimate) for coin in coins]))
+    space.theta.of(starts)[dropped] = space.theta.of(estimate)[coins]
+    space.log_weight(starts)[dropped] = LOG_ZERO
+    held = Constraints(dropped[..., None] & space.mask(space.weights))
+    hopeless = density.value(estimate[None])[0] - 10
+    points = climb(density, space.conformed(starts), 1e-3, held, give_up_below=hopeless).points
     if not space.sorted_by_theta:
         return points
     # The idle coin may lie above all others or below them, and that shifts their names.
     lowest, highest = points.copy(), points.copy()
-    idle = ~space.coins.labelled[coins]
-    lowest[each[idle], np.array(coins)[idle], 0] = LOG_ZERO
-    highest[each[idle], np.array(coins)[idle], 0] = -LOG_ZERO
+    idle = dropped & ~space.coins.labelled
+    space.theta.of(lowest)[idle] = LOG_ZERO
+    space.theta.of(highest)[idle] = -LOG_ZERO
     return space.conformed(np.concatenate([lowest, highest]))
 
 
 def _of_droppable_coins(space: Space, likely: Floats) -> dict[Entry, Floats]:
     """A coin that can do without any unit may have any values of its own, in their order."""
-    droppable = (likely[..., space.weight_column] < LOG_ZERO / 2).any(axis=0)
+    droppable = (space.log_weight(likely) < LOG_ZERO / 2).any(axis=0)
     droppable &= ~space.coins.labelled
     bounded = ("weights", "theta") if space.sorted_by_theta else ("weights",)
     return {
@@ -157,8 +170,9 @@ def _widened(space: Space, cheap: dict[Entry, Floats], likely: Floats) -> dict[E
 
 
 def _fill_in(ends: Floats, entry: Entry, pair: Floats) -> None:
+    """Write one parameter's ends into its block's, wherever that value stands."""
     block = entry.block
-    coins = np.isnan(block.fixed) if block.shared else entry.coin
-    ends[(coins, entry.place) if block.dim else coins] = pair
-    if block.transform.relative and block.is_chance and len(ends) == 2:
+    coins = block.estimated[:, entry.place] if block.shared else entry.coin
+    ends[coins, *entry.index[1:]] = pair
+    if block.name == "weights" and len(ends) == 2:
         ends[1] = 1 - pair[::-1]

@@ -7,85 +7,90 @@ import numpy as np
 from scipy.special import expit
 
 from em_baseline.arrays import Bools, Floats, Ints
-from em_baseline.model.space import Entry, Space
+from em_baseline.model.blocks import Entry
+from em_baseline.model.space import Space
 from em_baseline.model.transforms import LOG_ZERO, Scaled, log_sigmoid, log_total
-from em_baseline.search.steps import Constraints, moved
+from em_baseline.search.constraints import Constraints
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Quantities:
-    """A chance is taken as its log odds, and a slope by the standard deviation of its column."""
+    """A chance is taken as its log odds, and a slope by the standard deviation of its column.
+
+    Most are just one value of the point. A weight is against all other coins, and a weight's slope
+    against the last coin.
+    """
 
     space: Space
     coin: Ints
     column: Ints
     is_chance: Bools
+    is_relative: Bools
     scale: Floats  # of a slope
 
     @classmethod
     def of(cls, space: Space, entries: Sequence[Entry]) -> "Quantities":
-        scales = [
-            e.block.transform.scale[e.place] if isinstance(e.block.transform, Scaled) else 1.0
-            for e in entries
-        ]
+        def scale(entry: Entry) -> float:
+            transform = entry.block.transform
+            return transform.scale[entry.place] if isinstance(transform, Scaled) else 1.0
+
         return cls(
-            space,
-            np.array([entry.coin for entry in entries]),
-            np.array([entry.column for entry in entries]),
-            np.array([entry.block.is_chance for entry in entries]),
-            np.array(scales),
+            space=space,
+            coin=np.array([entry.coin for entry in entries]),
+            column=np.array([entry.column for entry in entries]),
+            is_chance=np.array([entry.block.is_chance for entry in entries]),
+            is_relative=np.array([entry.block.transform.relative for entry in entries]),
+            scale=np.array([scale(entry) for entry in entries]),
         )
 
     def __getitem__(self, which: np.ndarray) -> "Quantities":
-        arrays = self.coin, self.column, self.is_chance, self.scale
-        return Quantities(self.space, *(array[which] for array in arrays))
+        arrays = {name: value[which] for name, value in vars(self).items() if name != "space"}
+        return Quantities(space=self.space, **arrays)
 
     def at(self, points: Floats) -> Floats:
         """Return the quantities at one point, or each at a point of its own."""
-        column, own = self._columns(points)
-        return np.asarray(column[own] - self._against(column, own))
+        by_coin, is_own = self._by_coin(points)
+        all_others = log_total(np.where(is_own, LOG_ZERO, by_coin))[:, 0]
+        last = np.where(self._is_weight_slope, by_coin[:, -1], 0)
+        return np.asarray(by_coin[is_own] - np.where(self._is_weight, all_others, last))
 
     def gradient(self, point: Floats) -> Floats:
         """Return each quantity's derivative by the point: (quantity, entry)."""
-        column, own = self._columns(point)
-        rest = np.where(own, LOG_ZERO, column)
-        pull: Floats = own - self._is_weight[:, None] * np.exp(rest - log_total(rest))
-        pull[:, -1] -= self._is_weight_slope
+        by_coin, is_own = self._by_coin(point)
+        others = np.where(is_own, LOG_ZERO, by_coin)
+        derivative = is_own.astype(float)
+        derivative[self._is_weight] -= np.exp(others - log_total(others))[self._is_weight]
+        derivative[self._is_weight_slope, -1] -= 1
         gradient = np.zeros((self.coin.size, *point.shape))
-        gradient[np.arange(self.coin.size), :, self.column] = pull
+        gradient[np.arange(self.coin.size), :, self.column] = derivative
         return gradient.reshape(self.coin.size, -1)
 
-    def held_at(self, points: Floats, values: Floats) -> tuple[Floats, Bools]:
-        """Write each value into a point of its own. Also return what must not move to keep it."""
+    def held_at(
+        self, points: Floats, values: Floats, ordered: tuple[Ints, ...] = ()
+    ) -> tuple[Floats, Constraints]:
+        """Write each value into a point of its own. Also return the constraints that keep it."""
         each, tie = np.arange(self.coin.size), self.space.tie
         held = tie == tie[self.coin, self.column][:, None, None]
-        last = points[each, -1, self.column] * self._is_weight_slope
+        last = np.where(self._is_weight_slope, points[each, -1, self.column], 0)
         links = np.where(self._is_weight, log_sigmoid(values), values + last)
         points = np.where(held, links[:, None, None], points)
         held[each, -1, self.column] |= self._is_weight_slope
-        return points, held
-
-    def moved_to(self, points: Floats, values: Floats) -> Floats:
-        """Write each value into a point of its own, whose other weights make room for it."""
-        points, held = self.held_at(points, values)
-        return moved(self.space, points, points, Constraints(held))
+        constraints = Constraints(held, ordered)
+        return constraints.moved(self.space, points, points), constraints
 
     def for_users(self, values: Floats) -> Floats:
         return np.where(self.is_chance, expit(values), values / self.scale)
 
     @property
     def _is_weight(self) -> Bools:
-        return np.asarray(self.column == self.space.weight_column)
+        return self.is_relative & self.is_chance
 
     @property
     def _is_weight_slope(self) -> Bools:
-        return self.column > self.space.weight_column
+        return self.is_relative & ~self.is_chance
 
-    def _columns(self, points: Floats) -> tuple[Floats, Bools]:
-        own = self.coin[:, None] == np.arange(points.shape[-2])
+    def _by_coin(self, points: Floats) -> tuple[Floats, Bools]:
+        """Return each quantity's column (quantity, coin), and which coin is its own."""
         points = np.broadcast_to(points, (self.coin.size, *points.shape[-2:]))
-        return points[np.arange(self.coin.size), :, self.column], own
-
-    def _against(self, column: Floats, own: Bools) -> Floats:
-        others = log_total(np.where(own, LOG_ZERO, column))[:, 0]
-        return np.where(self._is_weight, others, column[:, -1] * self._is_weight_slope)
+        is_own = self.coin[:, None] == np.arange(points.shape[1])
+        return points[np.arange(self.coin.size), :, self.column], is_own

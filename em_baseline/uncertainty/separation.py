@@ -9,7 +9,8 @@ import math
 from collections.abc import Callable, Mapping
 
 from em_baseline.arrays import Floats
-from em_baseline.model.space import Entry, Space
+from em_baseline.model.blocks import Entry
+from em_baseline.model.space import Space
 from em_baseline.uncertainty.quantities import Quantities
 
 _STEEP = 6.0  # log odds for one standard deviation; a steeper slope may be on its way to infinity

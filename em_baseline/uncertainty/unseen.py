@@ -1,8 +1,8 @@
 """How many units there were in all, when only those that reached a floor were recorded.
 
-A unit that had the chance p of being recorded stands for 1 / p units. Given the coins, the number
-that went unseen is negative binomial, so its interval must allow for that chance as well as for
-not knowing the coins.
+A unit that had the chance p of being recorded stands for 1 / p units (Horvitz and Thompson, 1952).
+Given the coins, the number that went unseen is negative binomial, so its interval must allow for
+that chance as well as for not knowing the coins.
 """
 
 import math
@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from em_baseline.arrays import Floats
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
+from em_baseline.model.shares import chances_seen, seen_scores
 from em_baseline.search.steps import Quadratic
 
 UNBOUNDED = 1e4  # unseen units for each one seen, past which the number is taken to have no end
@@ -19,94 +20,99 @@ _HARDLY_ANY = 1e-3  # unseen units
 _FAR = 30.0  # on the link scale
 
 
-def all_units(objective: Objective, point: Floats) -> float:
-    chances, counts = objective.chances_seen(point[None])
+def all_units(density: LogDensity, point: Floats) -> float:
+    chances, counts = chances_seen(density, point[None])
     total = float(counts @ (1 / chances[0]))
     return total if total < UNBOUNDED * counts.sum() else math.inf
 
 
-def draw_all_units(objective: Objective, points: Floats, rng: np.random.Generator) -> Floats:
+def draw_all_units(density: LogDensity, points: Floats, rng: np.random.Generator) -> Floats:
     """Draw the number for each point: its posterior under a prior in proportion to 1 / number."""
-    chances, counts = objective.chances_seen(points)
-    rate = (rng.gamma(counts, 1 / chances - 1)).sum(axis=1)
-    return np.asarray(counts.sum() + rng.poisson(np.minimum(rate, 1e15)), dtype=float)
+    chances, counts = chances_seen(density, points)
+    mean_unseen = rng.gamma(counts, 1 / chances - 1).sum(axis=1)
+    return np.asarray(counts.sum() + rng.poisson(np.minimum(mean_unseen, 1e15)), dtype=float)
 
 
-def all_units_interval(objective: Objective, likely: Floats, reach: float) -> tuple[float, float]:
+def all_units_interval(density: LogDensity, likely: Floats, z: float) -> tuple[float, float]:
     """Return the joint profile's ends. `likely` holds the estimate, then other likely points."""
-    chances, counts = objective.chances_seen(likely)
-    odds, seen = 1 / chances - 1, float(counts.sum())
-    unseen = odds @ counts
+    chances, counts = chances_seen(density, likely)
+    odds = 1 / chances - 1
+    seen, unseen = float(counts.sum()), odds @ counts
     # Unequal chances make the count vary as if fewer units had been seen.
     size = max(1.0, unseen[0] ** 2 / (odds[0] ** 2 @ counts + 1e-300))
-    search = _Search(objective, likely[0], size, reach, math.log(UNBOUNDED * seen))
-    fewest, most = (
-        max(search.furthest(likely[start], side) for start in {0, int((side * unseen).argmax())})
-        for side in (-1, 1)
-    )
-    upper = seen + math.exp(most) if most < search.log_most - 0.01 else math.inf
-    return math.floor(seen + math.exp(-fewest)), upper if math.isinf(upper) else math.ceil(upper)
+    log_most = math.log(UNBOUNDED * seen)
+    profile = _JointProfile(density, likely[0], size, z, log_most)
+
+    fewest = min(profile.furthest(likely[start], -1) for start in {0, int(unseen.argmin())})
+    most = max(profile.furthest(likely[start], +1) for start in {0, int(unseen.argmax())})
+    lower = math.floor(seen + math.exp(fewest))
+    return lower, math.ceil(seen + math.exp(most)) if most < log_most - 0.01 else math.inf
 
 
-class _Search:
+class _JointProfile:
     """Pushes the log of the unseen count outwards while it and the coins stay likely together."""
 
     def __init__(
-        self, objective: Objective, estimate: Floats, size: float, reach: float, log_most: float
+        self, density: LogDensity, estimate: Floats, size: float, z: float, log_most: float
     ) -> None:
-        self.objective, self.size, self.log_most = objective, size, log_most
-        self.lowest = objective.value(estimate[None])[0] - reach**2 / 2
+        self.density = density
+        self.size = size  # of the negative binomial
+        self.bounds = (math.log(_HARDLY_ANY), log_most)
+        self.lowest = density.value(estimate[None])[0] - z**2 / 2
 
     def furthest(self, start: Floats, side: int) -> float:
+        """Return the lowest (side -1) or highest (side +1) log count that is likely."""
         from scipy.optimize import minimize  # slow to import
 
-        space, start = self.objective.space, np.clip(start, -_FAR, _FAR)
-        near = Quadratic.at(self.objective, space.conformed(start[None]))
+        space = self.density.space
+        start = np.clip(start, -_FAR, _FAR)
+        near = Quadratic.at(self.density, space.conformed(start[None]))
         # In these coordinates the likelihood is about round, and no step is very long.
         axes = near.axes[0] / np.sqrt(near.curvature[0])
         axes /= np.maximum(np.abs(axes).max(axis=0), 1)
 
-        def points(rows: Floats) -> Floats:
-            return space.conformed(start + (rows[:, 1:] @ axes.T).reshape(-1, *space.shape))
+        # A vector is the log count, and then a step along each axis.
+        def point_of(vector: Floats) -> Floats:
+            return space.conformed(start + (axes @ vector[1:]).reshape(1, *space.shape))
 
-        def room(row: Floats) -> float:
-            return float(self._room(points(row[None]), row[:1])[0])
+        def room(vector: Floats) -> float:
+            return self._room(point_of(vector), math.exp(vector[0]))
 
-        def slope(row: Floats) -> Floats:
-            by_count, by_point = self._room_slope(points(row[None]), math.exp(row[0]))
+        def room_gradient(vector: Floats) -> Floats:
+            by_count, by_point = self._room_gradient(point_of(vector), math.exp(vector[0]))
             return np.append(by_count, by_point.ravel() @ axes)
 
-        first, ends = np.zeros(1 + axes.shape[1]), (math.log(_HARDLY_ANY), self.log_most)
-        first[0] = np.clip(np.log(self._expected(start[None])[0]), *ends)
-        if side * first[0] >= side * ends[side > 0]:
-            return float(side * first[0])
-        found = minimize(
-            lambda row: -side * row[0],
+        first = np.zeros(1 + axes.shape[1])
+        first[0] = np.clip(math.log(self._mean_unseen(start[None])), *self.bounds)
+        if first[0] == (self.bounds[1] if side > 0 else self.bounds[0]):
+            return float(first[0])
+        solution = minimize(
+            lambda vector: -side * vector[0],
             first,
-            jac=lambda row: -side * np.eye(row.size)[0],
+            jac=lambda vector: -side * np.eye(vector.size)[0],
             method="SLSQP",
-            bounds=[ends, *[(-_FAR, _FAR)] * axes.shape[1]],
-            constraints={"type": "ineq", "fun": room, "jac": slope},
+            bounds=[self.bounds] + [(-_FAR, _FAR)] * axes.shape[1],
+            constraints={"type": "ineq", "fun": room, "jac": room_gradient},
             options={"ftol": 1e-5},
         )
-        return float(side * (found.x if room(found.x) > -0.01 else first)[0])
+        return float(solution.x[0] if room(solution.x) > -0.01 else first[0])
 
-    def _expected(self, points: Floats) -> Floats:
-        chances, counts = self.objective.chances_seen(points)
-        return np.asarray(np.maximum((1 / chances - 1) @ counts, 1e-9))
+    def _mean_unseen(self, point: Floats) -> float:
+        chances, counts = chances_seen(self.density, point)
+        return max(float((1 / chances[0] - 1) @ counts), 1e-9)
 
-    def _room(self, points: Floats, log_unseen: Floats) -> Floats:
-        """Return by how much these points and counts are more likely than they need be."""
-        unseen, mean = np.exp(log_unseen), self._expected(points)
-        surprise = xlogy(unseen, unseen / mean)
-        surprise -= (unseen + self.size) * np.log((unseen + self.size) / (mean + self.size))
-        return np.asarray(self.objective.value(points) - surprise - self.lowest)
+    def _room(self, point: Floats, unseen: float) -> float:
+        """Return by how much this point and count are more likely than they need be."""
+        mean, size = self._mean_unseen(point), self.size
+        half_deviance = xlogy(unseen, unseen / mean)
+        half_deviance -= (unseen + size) * math.log((unseen + size) / (mean + size))
+        return float(self.density.value(point)[0] - half_deviance - self.lowest)
 
-    def _room_slope(self, point: Floats, unseen: float) -> tuple[float, Floats]:
-        """Return the derivatives by the log of the count, and by the point (1, coin, column)."""
-        (chances, counts), sums = self.objective.chances_seen(point), self.objective.expect(point)
-        mean = self._expected(point)[0]
-        mean_slope = -self.objective.seen_scores(point[0]) @ (counts / chances[0])
+    def _room_gradient(self, point: Floats, unseen: float) -> tuple[float, Floats]:
+        """Return the derivatives by the log of the count, and by the point."""
+        chances, counts = chances_seen(self.density, point)
+        mean = self._mean_unseen(point)
+        mean_gradient = -seen_scores(self.density, point[0]) @ (counts / chances[0])
         ratio = (unseen + self.size) / (mean + self.size)
-        by_point = sums.up[0] - sums.down[0] - (ratio - unseen / mean) * mean_slope
+        by_point = self.density.expect(point).gradient[0] - (ratio - unseen / mean) * mean_gradient
         return -unseen * math.log(unseen / mean / ratio), by_point

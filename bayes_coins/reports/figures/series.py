@@ -11,7 +11,7 @@ from bayes_coins.reports.pages.parameters import em_name, parameters
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError
-from em_baseline.model.space import Beta, Dirichlet, Entry
+from em_baseline.model.blocks import Beta, Dirichlet, Entry
 
 type Source = Comparison | xr.DataTree
 type Bar = tuple[str, float, tuple[float, float]]  # a method, its value and its interval
@@ -62,8 +62,9 @@ def with_draws(source: Source) -> list[Series]:
 
 def _prior(entry: Entry) -> tuple[float, float] | None:
     match entry.block.prior:
-        case Beta(counts) if (counts[entry.coin] != 1).any():
-            return float(counts[entry.coin, 0]), float(counts[entry.coin, 1])
+        case Beta(heads, tails):
+            counts = float(heads[entry.coin, entry.place]), float(tails[entry.coin, entry.place])
+            return None if counts == (1, 1) else counts
         case Dirichlet(concentration) if (concentration != 1).any():
             return float(concentration[entry.coin]), float(
                 concentration.sum() - concentration[entry.coin]

@@ -27,7 +27,8 @@ from bayes_coins.wording import (
 )
 from em_baseline.checks import counted
 from em_baseline.data.rounds import Rounds
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
+from em_baseline.model.shares import seen_by_coin
 
 _DOUBTS = {"not_converged", "not_identified", "better_optimum"}
 _MOST_ITEMS_IN_WORDS, _MOST_THETAS_IN_WORDS = 3, 6
@@ -235,7 +236,7 @@ def _all_units(comparison: Comparison) -> str | None:
         f"Only {words.unit}s that reached {problem.floor} were recorded. With those that were "
         f"missed, the {problem.patterns.n_units:,} stand for {numbers}."
     )
-    seen = Objective(problem).seen_by_coin(comparison.centre())
+    seen = seen_by_coin(LogDensity(problem), comparison.centre())
     if seen.min() < _HARDLY_SEEN or any(not high or math.isinf(high) for *_, high in found):
         rarest = (
             f"{words.coin} {shortened(comparison.coins[seen.argmin()])}"

@@ -55,7 +55,7 @@ def titled(title: str, origin: Origin | None) -> str:
 def rows_section(comparison: Comparison) -> list[Block]:
     rows, words = comparison.rows(), comparison.words
     if len(comparison.coins) == 1:
-        varied = comparison.problem.space.spread != "none" and not comparison.problem.space.items
+        varied = comparison.mixture.spread != "none" and not comparison.problem.space.items
         return [Heading(f"Each {words.unit}'s rate"), *row_tables(rows)] if varied else []
     heading = (
         f"Which group each {words.unit} is in"

@@ -100,11 +100,9 @@ def _notes(comparison: Comparison, found: list[Parameter]) -> list[str]:
         else "Theta is a coin's chance of heads"
     )
     notes = [f"{meaning}, and its weight is its share of the {words.unit}s."]
-    if comparison.problem.space.spread != "none":
-        notes.append(
-            f"With a spread each {words.round} has a rate of its own, scattered round the "
-            f"{words.coin}'s; the spread is the correlation of two trials in one {words.round}."
-        )
+    for part in comparison.problem.space.parts:
+        if note := part.note():
+            notes.append(note.format(coin=words.coin, round=words.round, unit=words.unit))
     if fit and fit.intervals(comparison.level).method == "wilson":
         notes.append(
             f"With so many parameters, {name}'s intervals are Wilson's, at the number of trials "

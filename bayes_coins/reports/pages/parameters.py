@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bayes_coins.posterior.marginals import Marginal
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import DASH, chance, decimals, fixed, percent, span
-from em_baseline.model.space import Entry
+from em_baseline.model.blocks import Entry
 
 _ROUGH = 0.15  # Monte Carlo error of an sd, as a share of it, past which it has just one digit
 

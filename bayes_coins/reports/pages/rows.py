@@ -195,7 +195,7 @@ def _has_one_rate(rows: Rows) -> bool:
     """Whether a unit has just one, and it can differ from another's."""
     space = rows.problem.space
     single = not space.items and rows.problem.patterns.lengths.max() == 1
-    return bool(single) and (len(space.coins) > 1 or space.spread != "none" or bool(space.terms))
+    return bool(single) and (len(space.coins) > 1 or bool(space.further_blocks))
 
 
 def _rate_columns(rows: Rows, shown: Ints) -> list[tuple[str, list[str]]]:

@@ -64,7 +64,7 @@ def _worked(fit: Fit, index: int, following: int) -> list[Block]:
         ],
     )
     shared = np.stack([step.expected_heads, step.expected_tails], axis=-1)
-    totals = shared.sum(axis=0)
+    totals = np.column_stack(step.sufficient_statistics)
     m_step = Table(
         [title, *(f"{name} {side}" for name in names for side in ("heads", "tails"))],
         [

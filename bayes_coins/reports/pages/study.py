@@ -11,7 +11,8 @@ from bayes_coins.results.study import ALL, Study
 from bayes_coins.wording import DASH, decimals, fixed, percent, series
 from em_baseline.checks import counted
 from em_baseline.model.mixture import AUTO, Mixture
-from em_baseline.model.problem import Floor
+from em_baseline.model.part import Columns
+from em_baseline.model.parts.floor import Floor
 
 _METRICS = {"bias": "bias", "rmse": "RMSE", "coverage": "coverage", "width": "width"}
 _AGREEMENT = 0.25  # posterior standard deviations
@@ -72,15 +73,16 @@ def _title(cells: dict[str, Any]) -> str:
 def _fitted_with(study: Study) -> str:
     """Say which model was fitted, wherever it or the truth is more than plain coins."""
     mixture = Mixture(**study.settings["mixture"])
-    floor, varies = (
-        Floor(mixture.min_heads, mixture.min_share),
-        mixture.spread not in (AUTO, "none"),
-    )
+    floor = Floor.of(mixture, Columns())
     parts = []
-    if varies or "spread" in study.scenario_columns:
-        parts.append(f"a {mixture.spread} spread" if varies else "no spread")
-    if any(floor) or {"min_heads", "min_share"} & set(study.scenario_columns):
-        parts.append(f"a floor of {floor}" if any(floor) else "no floor")
+    if mixture.spread not in (AUTO, "none"):
+        parts.append(f"a {mixture.spread} spread")
+    elif "spread" in study.scenario_columns:
+        parts.append("no spread")
+    if floor:
+        parts.append(f"a floor of {floor}")
+    elif {"min_heads", "min_share"} & set(study.scenario_columns):
+        parts.append("no floor")
     return f", with {series(parts)}" if parts else ""
 
 

@@ -7,7 +7,8 @@ import pytest
 from scipy.special import logit
 from scipy.stats import betabinom, binom, chisquare
 
-from em_baseline.model.generating import Chances, draw_units
+from em_baseline.model.generating import draw_units
+from em_baseline.model.tossing import Chances
 
 N_UNITS = 20_000
 

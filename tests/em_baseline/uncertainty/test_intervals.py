@@ -6,7 +6,7 @@ from scipy.stats import binomtest, chi2
 
 import bayes_coins as bc
 import em_baseline as em
-from em_baseline.model.objective import Objective
+from em_baseline.model.density import LogDensity
 from em_baseline.uncertainty import intervals
 from em_baseline.uncertainty.curvature import Curvature
 from em_baseline.uncertainty.quantities import Quantities
@@ -108,7 +108,7 @@ def test_walds_and_wilsons_intervals_where_they_have_a_closed_form():
     fit = em.fit(rounds, em.Mixture(1))
     space = fit.problem.space
     quantities = Quantities.of(space, space.distinct_entries)
-    theta, slope = Curvature(Objective(fit.problem), fit.point, quantities, 1.959964).ends()
+    theta, slope = Curvature(LogDensity(fit.problem), fit.point, quantities, 1.959964).ends()
     error = np.sqrt(1 / 3000 + 1 / 7000 + 1 / 4000 + 1 / 6000)
     assert slope == pytest.approx(np.log(14 / 9) + np.array([-1.96, 1.96]) * error, abs=1e-4)
     assert theta == pytest.approx(binomtest(3000, 10_000).proportion_ci(method="wilson"), abs=1e-5)

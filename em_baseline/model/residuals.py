@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from scipy.special import expit
 
 from em_baseline.arrays import Floats
@@ -19,7 +18,6 @@ class Residuals(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, point: Floats) -> "Residuals":
         space, cells = problem.space, problem.patterns.cells
-        rate = expit(space.log_odds(point, cells.item, problem.patterns.covariates[cells.setting]))
-        spread = space.constrain(point).get("spread", np.zeros(len(point)))[:, None]
-        size = cells.tosses * (1 + (cells.tosses - 1) * spread)
-        return cls(cells.heads - cells.tosses * rate, rate, size)
+        rate = expit(problem.log_odds(point, cells))
+        overdispersion = space.cell_law.overdispersion(space.dispersion(point), cells.tosses)
+        return cls(cells.heads - cells.tosses * rate, rate, cells.tosses * overdispersion)
