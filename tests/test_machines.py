@@ -196,7 +196,7 @@ def test_a_damaged_or_unwritable_cache_stops_nothing(tmp_path, harm):
 def test_the_cache_notices_every_constant_of_the_model(monkeypatch):
     from bayes_coins.kernel import compiling, constants
 
-    for path in (ROOT / "bayes_coins/kernel").glob("*.py"):
+    for path in (ROOT / "bayes_coins/kernel").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and path.name != "constants.py":
                 outside = not node.module.startswith("bayes_coins.kernel")

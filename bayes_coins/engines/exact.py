@@ -1,5 +1,7 @@
 """The posterior by enumeration: a finite mixture of Betas and Dirichlets, one for each labelling.
 
+    P(labelling | heads) ∝ Π B(a + heads[coin], b + tails[coin]) · Π Γ(c + units[coin])
+
 Labellings that give every coin the same heads, tails and units share one component, so the table
 grows with those totals and not with the 2^n labellings.
 """
@@ -35,9 +37,8 @@ def refusal(problem: Problem) -> str | None:
     """Refuse from a bound on the table's rows, before any of it is built."""
     if reason := not_plain("exact", problem):
         return reason
-    patterns, n_coins = problem.patterns, len(problem.coins)
-    n_units = int(patterns.counts @ _hidden(problem))
-    most_rows = min(MAX_TABLE, MAX_WORK / max(1, n_units)) / n_coins / problem.space.theta.width
+    n_units = int(problem.patterns.counts @ _hidden(problem))
+    most_rows = min(MAX_TABLE, MAX_WORK / max(1, n_units)) / problem.space.theta.fixed.size
     if n_units * n_units <= MAX_WORK and _log_most_rows(problem) <= math.log(most_rows):
         return None
     return (
@@ -60,33 +61,41 @@ def draw(target: Target, request: Request) -> Draws:
 
 
 def enumerate_posterior(problem: Problem) -> ExactPosterior:
-    space, patterns, each = problem.space, problem.patterns, pattern_counts(problem)
-    units = np.repeat(each, patterns.counts * _hidden(problem), axis=0).astype(np.int64)
-    totals, log_ways = _tabulate(units, len(space.coins))
-    known = (patterns.label == np.arange(len(space.coins))[:, None]) * patterns.counts
-    seen, prior = totals + known @ each, prior_counts(space)
-    theta, weights = np.split(np.nan_to_num(space.fixed), [-1], axis=1)
-    fixed = np.hstack([log_sigmoid(theta), log_sigmoid(-theta), weights]) * (prior == 0)
-    log_mass = log_ways + (seen * fixed).sum(axis=(1, 2)) + _log_integral(seen + prior, space)
-    total = float(logsumexp(log_mass))
+    space = problem.space
+    patterns = problem.patterns
+    by_pattern = pattern_counts(problem)
+    hidden_units = np.repeat(by_pattern, patterns.counts * _hidden(problem), axis=0)
+    hidden_totals, log_ways = _tabulate(hidden_units.astype(np.int64), len(space.coins))
+    labelled_units = (patterns.label == np.arange(len(space.coins))[:, None]) * patterns.counts
+    totals = hidden_totals + labelled_units @ by_pattern
+
+    # What is fixed is raised to its count. What is free is integrated over its prior.
+    prior = prior_counts(space)
+    log_odds, log_weights = np.split(np.nan_to_num(space.fixed), [-1], axis=1)
+    log_chances = np.hstack([log_sigmoid(log_odds), log_sigmoid(-log_odds), log_weights])
+    of_fixed = (totals * np.where(prior == 0, log_chances, 0)).sum(axis=(1, 2))
+    log_mass = log_ways + of_fixed + _log_integral(totals + prior, space)
+
+    log_total = float(logsumexp(log_mass))
     constant = patterns.counts @ patterns.log_coefficient - _log_integral(prior, space)
-    return ExactPosterior(seen + prior, np.exp(log_mass - total), total + float(constant))
+    return ExactPosterior(totals + prior, np.exp(log_mass - log_total), log_total + float(constant))
 
 
 def pattern_counts(problem: Problem) -> Floats:
     """Return what a unit of each pattern adds to its coin: heads by item, tails by item, units."""
     rounds = PlainRounds.of(problem)
-    in_the_sample = (problem.patterns.label == UNKNOWN) | (not problem.chosen_labels)
-    return np.column_stack([rounds.heads, rounds.tosses - rounds.heads, in_the_sample]).astype(
-        float
-    )
+    in_the_sample = np.ones(len(problem.patterns))
+    if problem.chosen_labels:
+        in_the_sample[problem.patterns.label != UNKNOWN] = 0
+    return np.column_stack([rounds.heads, rounds.tosses - rounds.heads, in_the_sample])
 
 
 def prior_counts(space: Space) -> Floats:
     """Return the priors in the same form, for each coin; 0 for what is fixed."""
     prior = LogPrior.of(space)
-    theta, weights = space.theta, space.weights
-    return np.hstack([theta.of(prior.heads), theta.of(prior.tails), weights.of(prior.units)])
+    heads = space.theta.of(prior.heads)
+    tails = space.theta.of(prior.tails)
+    return np.hstack([heads, tails, space.weights.of(prior.units)])
 
 
 def _draw_given(space: Space, counts: Floats, rng: np.random.Generator) -> Floats:
@@ -105,9 +114,8 @@ def _log_integral(counts: Floats, space: Space) -> Floats:
     heads, tails = np.split(counts[..., space.coins.free_theta, :-1], 2, axis=-1)
     total = betaln(heads, tails).sum(axis=(-1, -2))
     if space.free_weights:
-        total = (
-            total + gammaln(counts[..., -1]).sum(axis=-1) - gammaln(counts[..., -1].sum(axis=-1))
-        )
+        units = counts[..., -1]
+        total = total + gammaln(units).sum(axis=-1) - gammaln(units.sum(axis=-1))
     return np.asarray(total)
 
 
@@ -127,23 +135,23 @@ def _tabulate(units: Ints, n_coins: int) -> tuple[Floats, Floats]:
         order = np.argsort(keys, kind="stable")  # quick on runs that are already sorted
         keys = keys[order]
         first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-        keys, log_ways = (
-            keys[first],
-            np.logaddexp.reduceat(np.tile(log_ways, n_coins)[order], first),
-        )
+        keys = keys[first]
+        log_ways = np.logaddexp.reduceat(np.tile(log_ways, n_coins)[order], first)
     digits = (keys[:, None] // place % np.array(radix, dtype=dtype)).astype(float)
     totals = digits.reshape(keys.size, n_coins - 1, whole.size)
     return np.concatenate([totals, whole - totals.sum(axis=1, keepdims=True)], axis=1), log_ways
 
 
 def _log_most_rows(problem: Problem) -> float:
-    repeats, n_coins = problem.patterns.counts * _hidden(problem), len(problem.coins)
+    """Bound the rows by the ways to share out each pattern, and by the totals that can occur."""
+    repeats = problem.patterns.counts * _hidden(problem)
+    n_coins = len(problem.coins)
     if not repeats.any():
         return 0.0
     by_pattern = (gammaln(repeats + n_coins) - gammaln(repeats + 1) - gammaln(n_coins)).sum()
     units = np.repeat(pattern_counts(problem), repeats, axis=0).astype(np.int64)
     heads, tails = np.split(units[:, :-1].T, 2)
-    by_size = sum(np.log(_sums_possible(values)) for values in (*heads, *(heads + tails)))
+    by_size = sum(np.log(_sums_possible(values)) for values in np.vstack([heads, heads + tails]))
     return float(min(by_pattern, (n_coins - 1) * np.logaddexp(logsumexp(by_size), 0)))
 
 

@@ -1,13 +1,13 @@
 """The gibbs engine: conjugate steps on pattern counts, blended with Metropolis moves.
 
-The moves are in `bayes_coins.kernel`, and `warm_up` chooses among them. All tuning ends before the
-first kept draw.
+`bayes_coins.kernel.chain` says what the moves are, and how they make one draw. `warm_up` chooses
+among them, and all tuning ends before the first kept draw.
 """
 
 from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.engines.chains import Chains
 from bayes_coins.engines.warm_up import BUDGETS, warm_up
-from bayes_coins.kernel.arrays import STATED
+from bayes_coins.kernel.model import STATED
 from em_baseline.model.problem import Problem
 
 

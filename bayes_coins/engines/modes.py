@@ -1,4 +1,8 @@
-"""The posterior's optima, each with Laplace's approximation."""
+"""The posterior's optima, each with Laplace's approximation (Tierney and Kadane, 1986).
+
+Round an optimum the posterior is taken for a normal, whose covariance is the inverse of the
+information there. Its mass is then the height times the product of sqrt(2π / curvature).
+"""
 
 from dataclasses import dataclass, replace
 
@@ -52,22 +56,35 @@ class Modes:
 def find_modes(objective: LogDensity, hint: Floats | None = None) -> Modes:
     space = objective.space
     optima = find_optima(objective, ALL_MODES, hints=None if hint is None else hint[None])
-    floor = optima[0].value - _NEGLIGIBLE_HEIGHT - 10 * space.shape[1]
-    points = np.array([optimum.point for optimum in optima if optimum.value > floor])
+    lowest = optima[0].value - _NEGLIGIBLE_HEIGHT - 10 * space.shape[1]
+    points = np.array([optimum.point for optimum in optima if optimum.value > lowest])
     direction = _sorting_direction(objective, points[0])
     points = permute(points, _order_of(space, points, direction))
+
     derivatives = objective.derivatives(points)
     basis = (space.coordinate.reshape(-1, 1) == np.arange(space.n_free)).astype(float)
     curvature, axes = np.linalg.eigh(basis.T @ derivatives.information @ basis)
-    # On a ridge the curvature vanishes, but the prior still limits how far the coins can go.
-    counts = [np.min(b.prior) for b in space.blocks if isinstance(b.prior, Beta | Dirichlet)]
-    curvature = np.maximum(np.abs(curvature), 0.05 * min(1.0, *counts) ** 2)
+    curvature = np.maximum(np.abs(curvature), _least_curvature(space))
     log_mass = derivatives.value + np.log(2 * np.pi / curvature).sum(axis=1) / 2
-    total = float(log_total(log_mass)[0])
-    mass = np.exp(log_mass - total)
+
+    log_integral = float(log_total(log_mass)[0])
+    mass = np.exp(log_mass - log_integral)
     kept = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass > _NEGLIGIBLE_MASS)]
-    covariance = (axes[kept] / curvature[kept, None]) @ axes[kept].swapaxes(1, 2)
-    return Modes(space, direction, points[kept], covariance, mass[kept] / mass[kept].sum(), total)
+    return Modes(
+        space=space,
+        direction=direction,
+        points=points[kept],
+        covariance=(axes[kept] / curvature[kept, None]) @ axes[kept].swapaxes(1, 2),
+        mass=mass[kept] / mass[kept].sum(),
+        log_total=log_integral,
+    )
+
+
+def _least_curvature(space: Space) -> float:
+    """On a ridge the curvature vanishes, but the prior still limits how far the coins can go."""
+    priors = [block.prior for block in space.blocks if isinstance(block.prior, Beta | Dirichlet)]
+    fewest_imagined = min(float(np.min(prior)) for prior in priors)
+    return 0.05 * min(1.0, fewest_imagined) ** 2
 
 
 def _order_of(space: Space, points: Floats, direction: Floats) -> Ints:
@@ -82,15 +99,20 @@ def _sorting_direction(objective: LogDensity, point: Floats) -> Floats:
     space.theta.of(directions)[...] = 1
     if space.sorted_by_theta or space.coins.free_theta.sum() < 2:
         return np.asarray(directions[0])
-    own = max(b.columns.stop for b in space.blocks if b.role == Role.RATE and not b.shared)
-    known = objective.derivatives(point[None]).complete_information.reshape(point.shape)[:, :own]
-    free = space.coins.free_theta  # only these are ever sorted, and the others may be infinite
-    variance, rows = 1 / (np.abs(known[free]) + 0.1), inside(objective, point)[free, :own]
+
+    # Only coins with free thetas are ever sorted, and only by the columns in which they can differ.
+    free = space.coins.free_theta
+    differing = [block for block in space.blocks if block.role == Role.RATE and not block.shared]
+    n_columns = max(block.columns.stop for block in differing)
+    information = objective.derivatives(point[None]).complete_information.reshape(point.shape)
+    variance = 1 / (np.abs(information[free, :n_columns]) + 0.1)
+    rows = inside(objective, point)[free, :n_columns]
+
     mixes = np.random.default_rng(0).standard_normal((_DIRECTIONS_TRIED - 1, len(rows)))
-    directions[1:, :own] = mixes @ (rows - rows.mean(axis=0)) / variance.max(axis=0)
-    keys, variances = directions[:, :own] @ rows.T, directions[:, :own] ** 2 @ variance.T
+    directions[1:, :n_columns] = mixes @ (rows - rows.mean(axis=0)) / variance.max(axis=0)
+    keys = directions[:, :n_columns] @ rows.T
+    key_variances = directions[:, :n_columns] ** 2 @ variance.T
     first, second = np.triu_indices(len(rows), 1)
-    gaps = (keys[:, first] - keys[:, second]) ** 2 / (
-        variances[:, first] + variances[:, second] + 1e-300
-    )
+    gaps = (keys[:, first] - keys[:, second]) ** 2
+    gaps /= key_variances[:, first] + key_variances[:, second] + 1e-300
     return np.asarray(directions[gaps.min(axis=1).argmax()])

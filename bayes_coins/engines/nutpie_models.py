@@ -36,7 +36,8 @@ def native_model(problem: Problem, start: Start) -> Any:
 
 
 def python_model(problem: Problem, start: Start) -> Any:
-    function, n_free = _once(_density_and_gradient, problem), problem.space.n_free
+    function = _once(_density_and_gradient, problem)
+    n_free = problem.space.n_free
     by_pattern, by_coin = map(np.ascontiguousarray, model_data(problem).values())
 
     def evaluated(free: Floats) -> tuple[float, Floats]:

@@ -1,4 +1,7 @@
-"""NUTS on nutpie: the PyMC model on patterns, compiled once for each shape of mixture."""
+"""The nuts engine: the No-U-Turn Sampler (Hoffman and Gelman, 2014), as nutpie has it.
+
+It samples the PyMC model on patterns, which is compiled once for each shape of mixture.
+"""
 
 from functools import partial
 from typing import Any
@@ -33,11 +36,13 @@ def refusal(problem: Problem) -> str | None:
     if parts := unstated(problem):
         return f"The nuts engine does not take {' or '.join(parts)}"
     outcomes = max(1, Form.of(problem, slots=True).highest_floor)
-    if (size := len(problem.patterns) * n_slots(problem, problem.patterns) * outcomes) <= MAX_SLOTS:
-        return None
-    return (
-        f"The nuts engine would work on {size:,} values for each coin; its limit is {MAX_SLOTS:,}"
-    )
+    size = len(problem.patterns) * n_slots(problem, problem.patterns) * outcomes
+    if size > MAX_SLOTS:
+        return (
+            f"The nuts engine would work on {size:,} values for each coin; "
+            f"its limit is {MAX_SLOTS:,}"
+        )
+    return None
 
 
 def draw(target: Target, request: Request) -> Draws:
@@ -66,17 +71,16 @@ def draw(target: Target, request: Request) -> Draws:
     except KeyboardInterrupt:
         sampler.cancel()
         raise
-    kept = request.draws * steps
-    free = np.array([_last(chain, "free", kept) for chain in chains])
-    diverged, energy = (
-        np.array([_last(chain, name, kept) for chain in statistics]).reshape(len(free), -1, steps)
-        for name in ("diverging", "energy")
-    )
-    free = free[:, steps - 1 :: steps]
+
+    def by_step(batches: list[Any], name: str) -> np.ndarray:
+        """Return (chain, draw, step of a draw, …)."""
+        values = np.array([_last(batch, name, request.draws * steps) for batch in batches])
+        return values.reshape(len(batches), request.draws, steps, -1)
+
     return Draws(
-        target.space.unpack(free),
-        divergences=diverged.sum(axis=2),
-        energy=energy[..., -1],
+        target.space.unpack(by_step(chains, "free")[:, :, -1]),
+        divergences=by_step(statistics, "diverging").sum(axis=(2, 3)),
+        energy=by_step(statistics, "energy")[:, :, -1, 0],
         steps_per_draw=steps,
         can_work_harder=request.effort + 1 < len(_SETTINGS),
     )
@@ -84,9 +88,10 @@ def draw(target: Target, request: Request) -> Draws:
 
 def _start(target: Target, seed: int) -> Floats:
     """Start near an optimum, picked by mass."""
-    rng, modes, space = np.random.default_rng(seed), target.modes, target.space
+    rng = np.random.default_rng(seed)
+    modes = target.modes
     mode = rng.choice(len(modes), p=modes.mass)
-    jitter = np.linalg.cholesky(modes.covariance[mode]) @ rng.standard_normal(space.n_free)
+    jitter = np.linalg.cholesky(modes.covariance[mode]) @ rng.standard_normal(target.space.n_free)
     start = modes.centre[mode] + jitter / max(1, np.abs(jitter).max())
     return np.asarray(start)
 

@@ -9,15 +9,16 @@ from em_baseline.arrays import Floats
 from em_baseline.model.density import LogDensity
 from em_baseline.search.starts import idle
 
-_WORTH_A_PART = 1e-7  # mass of a mode
+_WORTH_A_COMPONENT = 1e-7  # mass of a mode
 _KEPT_FOR_MODES = 0.2
 _KEPT_FOR_TAILS = 0.08
-_IDLE_SDS = (2.0, 1.5)  # of the log odds and the log weight of a coin with no units
+_IDLE_THETA_SD = 2.0  # of the log odds of a coin with no units
+_IDLE_WEIGHT_SD = 1.5  # of its log weight
 
 
 def at_modes(modes: Modes) -> TMixture:
     """Put a t at each mode, and wider ones over them so that a chain cannot stick in a tail."""
-    modes = modes.above(_WORTH_A_PART)
+    modes = modes.above(_WORTH_A_COMPONENT)
     # Laplace's masses are rough, and too small a share would hold a chain in its mode.
     shares = modes.mass + 0.1 * modes.mass**0.25
     return TMixture.of(
@@ -32,19 +33,26 @@ def far_reaching(objective: LogDensity, modes: Modes) -> TMixture:
 
     That is each coin in turn with little weight and any theta, which need not be a mode.
     """
-    space, centre, covariance = modes.space, list(modes.centre), list(modes.covariance)
+    space = modes.space
+    centres = list(modes.centre)
+    covariances = list(modes.covariance)
     tight = np.median(np.diag(modes.covariance[0])) * np.eye(space.n_free)
-    for coin in np.flatnonzero(space.coins.free_theta & (len(space.coins) > 1)).tolist():
-        point, sds = idle(objective, coin, modes.points[0]), np.zeros(space.shape)
-        space.theta.of(sds)[coin], space.weights.of(sds)[coin] = _IDLE_SDS
+    may_be_idle = np.flatnonzero(space.coins.free_theta).tolist() if len(space.coins) > 1 else []
+    for coin in may_be_idle:
+        point = idle(objective, coin, modes.points[0])
         order = modes.order_of(point)
-        moves = space.pack(
-            np.diag(sds.ravel())[np.flatnonzero(sds)].reshape(-1, *space.shape)[:, order]
-        )
-        centre.append(space.pack(point[order]))
-        covariance.append(tight + moves.T @ moves)
-    both = np.vstack([covariance, _widened(np.array(covariance))])
-    far = TMixture.of(np.array(centre * 2), both, np.ones(len(both)))
+        sds = np.zeros(space.shape)
+        space.theta.of(sds)[coin] = _IDLE_THETA_SD
+        space.weights.of(sds)[coin] = _IDLE_WEIGHT_SD
+        one_at_a_time = np.diag(sds.ravel())[np.flatnonzero(sds)].reshape(-1, *space.shape)
+        moves = space.pack(one_at_a_time[:, order])
+        centres.append(space.pack(point[order]))
+        covariances.append(tight + moves.T @ moves)
+    far = TMixture.of(
+        np.vstack([centres, centres]),
+        np.vstack([covariances, _widened(np.array(covariances))]),
+        np.ones(2 * len(centres)),
+    )
     return far.joined(at_modes(modes), 0.3)
 
 

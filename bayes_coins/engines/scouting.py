@@ -3,7 +3,7 @@
 A posterior can have a long thin arm or a shoulder that is no optimum. Jumps from t's at the optima
 never land there, and chains that all miss it pass every diagnostic. Raised to a power below 1 the
 density is flatter, so Hamiltonian moves soon enter such a region (Geyer, 1991). Importance weights
-then say how much of the posterior lies there, and the proposal gets parts that cover it.
+then say how much of the posterior lies there, and the proposal gets components that cover it.
 """
 
 import math
@@ -40,7 +40,8 @@ def scout(chains: Chains) -> bool:
         n_leapfrogs=_LEAPFROGS,
         power=power,
     )
-    home, first_proposal = chains.positions, chains.proposal
+    home = chains.positions
+    first_proposal = chains.proposal
     n_draws = math.ceil(_DRAWS_IN_ALL / n_chains)
     for _ in range(_MOST_EXPEDITIONS):
         proposal = chains.proposal
@@ -50,8 +51,8 @@ def scout(chains: Chains) -> bool:
         missed = _out_of_reach(proposal, draws.reshape(-1, n_free), heights.ravel(), power)
         if not len(missed):
             break
-        parts = fitted_to(missed, recipe.metric @ recipe.metric.T, chains.tuning_rng, roughly=True)
-        chains.proposal = proposal.joined(parts, _SHARE_FOR_A_FIND)
+        cover = fitted_to(missed, recipe.metric @ recipe.metric.T, chains.tuning_rng, roughly=True)
+        chains.proposal = proposal.joined(cover, _SHARE_FOR_A_FIND)
     chains.positions = home
     return chains.proposal is not first_proposal
 

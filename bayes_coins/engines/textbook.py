@@ -28,15 +28,17 @@ def draw(target: Target, request: Request) -> Draws:
     if request.start is not None:
         starts[0] = request.start
 
-    chains, first_sweep = [], None
+    chains = []
+    first_sweep = None
     for chain, start in enumerate(starts):
-        parameters, sweeps = space.constrain(start), []
+        parameters = space.constrain(start)
+        sweeps = []
         for sweep in range(WARM_UP + request.draws):
             progress.say("Sampling", (chain + sweep / (WARM_UP + request.draws)) / len(starts))
             labels, parameters = rounds.gibbs_sweep(parameters, prior, rng)
             sweeps.append(parameters)
             if first_sweep is None:
                 first_sweep = FirstSweep(start, labels, space.unconstrain(parameters))
-        kept = {name: np.array([each[name] for each in sweeps[WARM_UP:]]) for name in parameters}
+        kept = {name: np.array([draw[name] for draw in sweeps[WARM_UP:]]) for name in parameters}
         chains.append(space.unconstrain_draws(kept))
     return Draws(np.array(chains), can_work_harder=False, first_sweep=first_sweep)

@@ -1,72 +1,78 @@
-"""A posterior as the plain arrays that compiled code can take, and the room that it works in.
+"""A posterior as the plain arrays that compiled code can take.
 
-The names follow `em_baseline.model`, which explains them. A part that a model lacks is empty.
+The words are those of `em_baseline.model`, which explains them. Whatever a model lacks is empty.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from em_baseline.arrays import Bools, Codes, Floats, Ints, distinct_rows
-from em_baseline.data.patterns import Cells, Patterns, log_choose
-from em_baseline.model.density import LogDensity
-from em_baseline.model.design import features_of
-from em_baseline.model.likelihood import Membership, needs_a_normaliser, normaliser_shapes
-from em_baseline.model.parts.binomial import Binomial
-from em_baseline.model.parts.floor import Floor, least_seen
-from em_baseline.model.parts.slopes import Slopes
-from em_baseline.model.parts.spread import Spread
-from em_baseline.model.parts.weight_slopes import WeightSlopes
-from em_baseline.model.parts.weights import Weights
-from em_baseline.model.problem import Problem
-from em_baseline.model.shapes import distinct_sizes
+from bayes_coins.kernel.layout import Layout
+from em_baseline.arrays import Bools, Codes, Floats, Ints
 
-# The parts whose density the kernel states. Any other is refused.
-STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, Floor)
-BLOCK = 512  # units evaluated together
-# Features are held as a dense table if they are few, or if the table is small and mostly filled.
-# Otherwise it is quicker to look each cell's value up.
-_FEW_FEATURES, _SMALL_TABLE, _ENTRIES_FOR_A_CELL = 16, 2e6, 4
+BATCH = 512  # units that are evaluated together
+
+# What a stage of the density is asked for, besides its value. LABELS draws them, and leaves each
+# coin's heads and tails in the scratch `totals`, and its units in the `gradient`'s weight column.
+VALUE = 0
+GRADIENT = 1
+LABELS = 2
+
+# What a move returns in place of its log Hastings ratio, if it has no point to propose.
+REFUSED = -1e300
 
 
-class Columns(NamedTuple):
+class Places(NamedTuple):
+    """Where the blocks lie in a coin's row. The thetas come first, and the slopes follow them."""
+
     n_items: int
     spread: int  # -1 if there is none
-    weight: int
+    weight: int  # the weight slopes follow it
 
 
 class Conditions(NamedTuple):
+    """The distinct items and rows of the covariates."""
+
     item: Ints
     covariates: Floats  # (term, condition)
 
 
-class Units(NamedTuple):
+class Members(NamedTuple):
+    """Some distinct units: how they come by their coins, and what their cells are."""
+
     counts: Floats
     loadings: Floats  # (weight column, unit)
     label: Ints  # empty if no unit has one
-    starts: Ints  # of each unit's members
-    members: Codes
+    starts: Ints  # of each unit's cells
+    cells: Codes
 
 
-class Tosses(NamedTuple):
+class CellFeatures(NamedTuple):
+    """The cells' log probabilities as sums of terms, as in `em_baseline.model.laws.Features`."""
+
     conditions: Conditions
     side_starts: Ints  # where each side's features start
-    steps: Floats
-    of_cell: Codes  # (2 or 3, kind)
-    amount: Floats
-    dense: Floats  # (feature, unit), in place of the members where that is quicker
+    run: Floats  # (feature,)
+    of_cell: Codes  # (term of a cell, kind of cell)
+    amount: Floats  # likewise
+    by_unit: Floats  # (feature, unit), in place of those two where that is quicker
 
 
 class Shortfalls(NamedTuple):
+    """The distinct conditions and sizes of the cells that may stay below a floor."""
+
     conditions: Conditions
-    condition_starts: Ints  # where each condition's features start
+    condition_starts: Ints  # where each condition's sizes start
     tosses: Floats
     floor: Floats
     log_choose: Floats  # of the floor
     least_seen: float
 
 
-class Prior(NamedTuple):
+class PriorTables(NamedTuple):
+    """As in `em_baseline.model.priors.LogPrior`."""
+
     heads: Floats
     tails: Floats
     units: Floats
@@ -75,100 +81,54 @@ class Prior(NamedTuple):
     all_units: float  # real and imagined ones whose weights are normalised together
 
 
-class Density(NamedTuple):
-    columns: Columns
-    units: Units
-    tosses: Tosses
-    shapes: Units  # of the normaliser
-    shortfalls: Shortfalls
-    prior: Prior
+class Scratch(NamedTuple):
+    """One thread's arrays to work in. All but the last start with (coin,)."""
 
-    @classmethod
-    def of(cls, objective: LogDensity) -> "Density":
-        problem, space, patterns = objective.problem, objective.space, objective.patterns
-        prior = objective.prior
-        assert prior is not None
-        normalised = needs_a_normaliser(problem)
-        shapes = normaliser_shapes(problem, patterns)[0] if normalised else patterns[:0]
-        missable = shapes if problem.floor else patterns[:0]
-        example, size = distinct_sizes(missable)
-        units = _units(problem, patterns, patterns.members)
-        all_units = prior.units.sum() + (0 if normalised else units.counts @ units.loadings[0])
-        spread = space.dispersion_columns.start if space.part(Spread) else -1
-        return cls(
-            Columns(space.theta.width, spread, space.weights.columns.start),
-            units,
-            _tosses(problem, patterns),
-            _units(problem, shapes, size),
-            _shortfalls(problem, patterns.kinds.take(example)),
-            Prior(
-                prior.heads, prior.tails, prior.units, prior.precision, prior.zero_sum, all_units
-            ),
-        )
-
-
-class Room(NamedTuple):
-    """One chain's scratch arrays. All but the last start with (coin,)."""
-
+    point: Floats  # at which the density is evaluated, and which a move changes
     gradient: Floats
-    log_sides: Floats
-    terms: Floats  # and their slopes: (coin, 2, feature)
-    totals: Floats  # (coin, feature)
-    cells: Floats  # values and totals: (coin, 2, kind)
-    missed: Floats  # value, derivatives and total: (coin, 4, feature)
-    block: Floats  # joints and odds: (coin, 2, unit in a block)
-    rows: Floats  # (4, any length above)
+    log_sides: Floats  # log p for each condition, then log(1 - p) for each, and last a 0
+    terms: Floats  # (coin, 2, feature): each term, and its derivative
+    totals: Floats  # (coin, feature): how many times each term counts
+    cells: Floats  # (coin, 2, kind of cell): its log probability, and its units
+    missed: Floats  # (coin, 4, shortfall): see `parts.floor`
+    batch: Floats  # (coin, 2, unit in a batch): its joint, and its odds of being missed
+    spare: Floats  # (4, the longest of those)
 
     @classmethod
-    def for_density(cls, density: Density) -> "Room":
-        (n_coins, n_columns), tosses = density.prior.heads.shape, density.tosses
-        n_features, n_missed = tosses.steps.size, density.shortfalls.tosses.size
-        n_sides = 2 * max(tosses.conditions.item.size, density.shortfalls.conditions.item.size) + 1
+    def of(cls, layout: Layout, features: CellFeatures, shortfalls: Shortfalls) -> "Scratch":
+        n_coins = len(layout.blank)
+        n_features = features.run.size
+        n_shortfalls = shortfalls.tosses.size
+        n_sides = 2 * max(features.conditions.item.size, shortfalls.conditions.item.size) + 1
         return cls(
-            np.zeros((n_coins, n_columns)),
-            np.zeros((n_coins, n_sides)),
-            np.zeros((n_coins, 2, n_features)),
-            np.zeros((n_coins, n_features)),
-            np.zeros((n_coins, 2, tosses.of_cell.shape[1])),
-            np.zeros((n_coins, 4, n_missed)),
-            np.zeros((n_coins, 2, BLOCK)),
-            np.zeros((4, max(BLOCK, n_features, n_missed, n_sides))),
+            point=layout.blank.copy(),
+            gradient=np.zeros_like(layout.blank),
+            log_sides=np.zeros((n_coins, n_sides)),
+            terms=np.zeros((n_coins, 2, n_features)),
+            totals=np.zeros((n_coins, n_features)),
+            cells=np.zeros((n_coins, 2, features.of_cell.shape[1])),
+            missed=np.zeros((n_coins, 4, n_shortfalls)),
+            batch=np.zeros((n_coins, 2, BATCH)),
+            spare=np.zeros((4, max(BATCH, n_features, n_shortfalls, n_sides, layout.blank.size))),
         )
 
 
-def _units(problem: Problem, units: Patterns, members: Codes) -> Units:
-    membership = Membership.of(problem, units)
-    label = units.label[: 0 if membership.log_mask is None else None]
-    return Units(membership.counts, membership.loadings, label.copy(), units.starts, members)
+class Model(NamedTuple):
+    """All that a routine may read or write."""
+
+    layout: Layout
+    places: Places
+    units: Members
+    features: CellFeatures
+    shapes: Members  # of the normaliser
+    shortfalls: Shortfalls
+    prior: PriorTables
+    scratch: Scratch
+    stages: Ints  # the addresses of the routines whose values add up to the log density
+
+    def with_own_scratch(self) -> "Model":
+        """Return a copy for another thread."""
+        return self._replace(scratch=Scratch(*(array.copy() for array in self.scratch)))
 
 
-def _conditions(problem: Problem, cells: Cells) -> Conditions:
-    covariates = problem.patterns.covariates[cells.setting]
-    return Conditions(cells.item, np.ascontiguousarray(covariates.T))
-
-
-def _tosses(problem: Problem, patterns: Patterns) -> Tosses:
-    conditions, features = features_of(problem.space, patterns.kinds)
-    index, amount, n_features = features.of_cell, features.amount, features.side.size
-    dense = np.empty((0, 0))
-    most_entries = min(_SMALL_TABLE, _ENTRIES_FOR_A_CELL * patterns.members.size)
-    if n_features <= _FEW_FEATURES or n_features * len(patterns) <= most_entries:
-        dense, members = np.zeros((n_features, len(patterns))), patterns.members
-        for feature, times in zip(index, amount, strict=True):
-            np.add.at(dense, (feature[members], patterns.owner), times[members])
-        index, amount = index[:, :0].copy(), amount[:, :0].copy()
-    side_starts = np.searchsorted(features.side, np.arange(2 * conditions.item.size + 2))
-    return Tosses(_conditions(problem, conditions), side_starts, features.run, index, amount, dense)
-
-
-def _shortfalls(problem: Problem, cells: Cells) -> Shortfalls:
-    first, condition = distinct_rows(cells.item, cells.setting)
-    floor = np.minimum(problem.floor.heads(cells.tosses) if problem.floor else 0, cells.tosses + 1)
-    return Shortfalls(
-        _conditions(problem, cells.take(first)),
-        np.searchsorted(condition, np.arange(first.size + 1)),
-        cells.tosses.astype(float),
-        floor.astype(float),
-        log_choose(cells.tosses, np.minimum(floor, cells.tosses)),
-        least_seen(problem.space),
-    )
+type ModelPointer = Sequence[Model]  # the model is at [0]

@@ -1,4 +1,7 @@
-"""exp and log1p to about 1e-15. Unlike libm's, they run on vectors."""
+"""exp and log1p to about 1e-15. Unlike libm's, they run on vectors.
+
+Each splits off a power of two through the float's bits, and takes a short series in what is left.
+"""
 
 from math import factorial, log, sqrt
 
@@ -14,14 +17,17 @@ _ROOT_HALF_BITS = int(np.float64(sqrt(0.5)).view(np.int64))
 
 @inlined
 def exp(x: float) -> float:
-    """For x up to 700; below -700 it is 1e-304."""
+    """It takes x up to 700, and below -700 it returns 1e-304."""
     x = max(x, -700.0)
     twos = np.floor(x / _LN2 + 0.5)
     rest = x - twos * _LN2
     # Odd and even powers apart make two short chains of steps, in place of one long one.
-    square, even, odd = rest * rest, 0.0, 0.0
+    square = rest * rest
+    even = 0.0
+    odd = 0.0
     for even_term, odd_term in _EXP_SERIES:
-        even, odd = even * square + even_term, odd * square + odd_term
+        even = even * square + even_term
+        odd = odd * square + odd_term
     series = 1 + (odd * rest + even * square)
     exponent = np.float64(twos + (_SHIFTED + 1023)).view(np.int64)
     return float(series * np.int64(exponent << 52).view(np.float64))
@@ -29,12 +35,14 @@ def exp(x: float) -> float:
 
 @inlined
 def log1p(x: float) -> float:
-    """For x from 0 up."""
+    """It takes x from 0 up."""
     bits = np.float64(1 + x).view(np.int64)
     twos = (bits - _ROOT_HALF_BITS) >> 52
     rest = np.int64(bits - (twos << 52)).view(np.float64) - 1 if twos else x
-    ratio, first, second = rest / (2 + rest), 0.0, 0.0
+    ratio = rest / (2 + rest)  # log(1 + rest) is 2 · atanh(ratio)
     square = ratio * ratio
+    first = 0.0
+    second = 0.0
     for power in range(17, 0, -4):
         first = first * (square * square) + 2 / power
         second = second * (square * square) + 2 / (power + 2)
@@ -54,6 +62,6 @@ def sigmoid(x: float) -> float:
 
 @inlined
 def expm1(x: float) -> float:
-    """For x up to 0."""
+    """It takes x up to 0."""
     near_zero = x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
     return near_zero if x > -0.01 else exp(x) - 1

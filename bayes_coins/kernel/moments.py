@@ -12,95 +12,120 @@ from math import copysign, exp, log, sqrt
 
 from numpy.random import Generator
 
-from bayes_coins.kernel.compiling import compiled, inlined
+from bayes_coins.kernel.arrays import REFUSED, ModelPointer
+from bayes_coins.kernel.compiling import Routine, compiled, written_out
 from bayes_coins.kernel.elementary import sigmoid
-from bayes_coins.kernel.layout import Layout
-from bayes_coins.kernel.moves import EDGE, REFUSED
-from em_baseline.arrays import Floats
+from bayes_coins.kernel.regrouping import EDGE
+from em_baseline.arrays import Floats, Ints
 
 _DECADES = 3.0  # over which the size of a step varies
-_MOST_SWEEPS = 200
+_MOST_QR_STEPS = 200
 
 
-@compiled
-def shift_moments(
-    rng: Generator, point: Floats, layout: Layout, weight: int, rows: Floats
-) -> float:
+@Routine
+def shift_moments(pointer: ModelPointer, _wanted: int, rng: Generator) -> float:
     """Move a random set of coins, keeping their order. Return as the other moves do."""
-    coins, diagonal, beside, first = rows[0], rows[1], rows[2], rows[3]
-    size, left_out = 0, max(0.0, rng.random() - 0.5)
-    for k in layout.movable:
-        if rng.random() >= left_out:
-            place = size  # in rising order of theta
-            while place and point[int(coins[place - 1]), 0] > point[k, 0]:
-                coins[place], place = coins[place - 1], place - 1
-            coins[place], size = k, size + 1
+    model = pointer[0]
+    point = model.scratch.point
+    weight = model.places.weight
+    coins = model.scratch.spare[0]
+    diagonal = model.scratch.spare[1]
+    off_diagonal = model.scratch.spare[2]
+    first_entries = model.scratch.spare[3]
+
+    size = _pick_coins(rng, point, model.layout.movable, coins)
     if size < 2:
         return REFUSED
-    log_ratio, total = 0.0, 0.0
+    log_ratio = 0.0
+    total = 0.0
     for i in range(size):
-        theta, mass = sigmoid(point[int(coins[i]), 0]), exp(point[int(coins[i]), weight])
+        theta = sigmoid(point[int(coins[i]), 0])
+        mass = exp(point[int(coins[i]), weight])
         if not (EDGE < theta < 1 - EDGE and mass > EDGE**2):
             return REFUSED
         log_ratio += log(theta * (1 - theta))
-        _add_coin(diagonal, beside, i, theta, mass, total)
+        _add_coin(diagonal, off_diagonal, i, theta, mass, total)
         total += mass
 
     entry = 2 * size - 2 - int((2 * size - 2) * rng.random() ** 2)  # mostly the last, and loosest
     step = 2 * rng.standard_normal() * 10 ** (-_DECADES * rng.random() ** 2)
     if entry % 2:
-        beside[entry // 2] *= exp(step)
+        off_diagonal[entry // 2] *= exp(step)
     else:
-        diagonal[entry // 2] += step * abs(beside[int(rng.random() * (size - 1))])
-    _diagonalise(diagonal, beside, first, size)
+        diagonal[entry // 2] += step * abs(off_diagonal[int(rng.random() * (size - 1))])
+    _diagonalise(diagonal, off_diagonal, first_entries, size)
 
     for i in range(size):
-        theta, rank = diagonal[i], 0
-        if not (EDGE < theta < 1 - EDGE and total * first[i] ** 2 > EDGE**2):
+        theta = diagonal[i]
+        mass = total * first_entries[i] ** 2
+        if not (EDGE < theta < 1 - EDGE and mass > EDGE**2):
             return REFUSED
+        rank = 0
         for other in range(size):
-            rank += diagonal[other] < theta or (diagonal[other] == theta and other < i)
+            if diagonal[other] < theta or (diagonal[other] == theta and other < i):
+                rank += 1
         point[int(coins[rank]), 0] = log(theta / (1 - theta))
-        point[int(coins[rank]), weight] = log(total * first[i] ** 2)
+        point[int(coins[rank]), weight] = log(mass)
         log_ratio -= log(theta * (1 - theta))
     return log_ratio
 
 
-@inlined
+@written_out
+def _pick_coins(rng: Generator, point: Floats, movable: Ints, coins: Floats) -> int:
+    """Write some coins in rising order of theta, half of the time all; return how many."""
+    left_out = max(0.0, rng.random() - 0.5)
+    size = 0
+    for coin in movable:
+        if rng.random() >= left_out:
+            place = size
+            while place and point[int(coins[place - 1]), 0] > point[coin, 0]:
+                coins[place] = coins[place - 1]
+                place -= 1
+            coins[place] = coin
+            size += 1
+    return size
+
+
+@written_out
 def _add_coin(
-    diagonal: Floats, beside: Floats, size: int, theta: float, mass: float, total: float
+    diagonal: Floats, off_diagonal: Floats, size: int, theta: float, mass: float, total: float
 ) -> None:
     """Put a coin in front of the matrix, rotate it into the first entry, and chase the bulge."""
     for i in range(size, 0, -1):
-        diagonal[i], beside[i] = diagonal[i - 1], beside[i - 1]
-    diagonal[0], beside[0] = theta, 0.0
-    _chase(diagonal, beside, diagonal[:0], 0, size, sqrt(mass), sqrt(total))
+        diagonal[i] = diagonal[i - 1]
+        off_diagonal[i] = off_diagonal[i - 1]
+    diagonal[0] = theta
+    off_diagonal[0] = 0.0
+    _chase(diagonal, off_diagonal, diagonal[:0], 0, size, sqrt(mass), sqrt(total))
 
 
-@inlined
-def _diagonalise(diagonal: Floats, beside: Floats, first: Floats, size: int) -> None:
-    """Implicit QR steps with Wilkinson's shift. `first` gets the eigenvectors' first entries."""
+@written_out
+def _diagonalise(diagonal: Floats, off_diagonal: Floats, first_entries: Floats, size: int) -> None:
+    """Take implicit QR steps with Wilkinson's shift, and follow the eigenvectors' first entries."""
     for i in range(size):
-        first[i] = i == 0
+        first_entries[i] = 1.0 if i == 0 else 0.0
     last = size - 1
-    for _ in range(_MOST_SWEEPS):
-        while last and abs(beside[last - 1]) < 1e-17 * abs(diagonal[last]):
+    for _ in range(_MOST_QR_STEPS):
+        while last and abs(off_diagonal[last - 1]) < 1e-17 * abs(diagonal[last]):
             last -= 1
         if not last:
             return
         top = last - 1
-        while top and abs(beside[top - 1]) >= 1e-17 * abs(diagonal[top]):
+        while top and abs(off_diagonal[top - 1]) >= 1e-17 * abs(diagonal[top]):
             top -= 1
-        half, square = (diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1] ** 2
-        shift = diagonal[last] - square / (half + copysign(sqrt(half * half + square), half))
-        _chase(diagonal, beside, first, top, last, diagonal[top] - shift, beside[top])
+        half_gap = (diagonal[last - 1] - diagonal[last]) / 2
+        square = off_diagonal[last - 1] ** 2
+        root = copysign(sqrt(half_gap * half_gap + square), half_gap)
+        shift = diagonal[last] - square / (half_gap + root)
+        along = diagonal[top] - shift
+        _chase(diagonal, off_diagonal, first_entries, top, last, along, off_diagonal[top])
 
 
 @compiled
 def _chase(
     diagonal: Floats,
-    beside: Floats,
-    first: Floats,
+    off_diagonal: Floats,
+    first_entries: Floats,
     top: int,
     last: int,
     along: float,
@@ -109,19 +134,23 @@ def _chase(
     """Rotate rows `top` and the next towards (along, across); then make the matrix tridiagonal."""
     for i in range(top, last):
         length = sqrt(along * along + across * across)
-        cos, sin = (along / length, across / length) if length > 0 else (1.0, 0.0)
+        cos = along / length if length > 0 else 1.0
+        sin = across / length if length > 0 else 0.0
         if i > top:
-            beside[i - 1] = length
-        gap, between = diagonal[i + 1] - diagonal[i], beside[i]
+            off_diagonal[i - 1] = length
+
+        gap = diagonal[i + 1] - diagonal[i]
+        between = off_diagonal[i]
         moved = sin * (sin * gap + 2 * cos * between)
         diagonal[i] += moved
         diagonal[i + 1] -= moved
-        along = beside[i] = cos * sin * gap + (cos * cos - sin * sin) * between
+        off_diagonal[i] = cos * sin * gap + (cos * cos - sin * sin) * between
+        along = off_diagonal[i]
         if i + 1 < last:
-            across = sin * beside[i + 1]
-            beside[i + 1] *= cos
-        if first.size:
-            first[i], first[i + 1] = (
-                cos * first[i] + sin * first[i + 1],
-                cos * first[i + 1] - sin * first[i],
-            )
+            across = sin * off_diagonal[i + 1]
+            off_diagonal[i + 1] *= cos
+        if first_entries.size:
+            upper = first_entries[i]
+            lower = first_entries[i + 1]
+            first_entries[i] = cos * upper + sin * lower
+            first_entries[i + 1] = cos * lower - sin * upper

@@ -1,4 +1,9 @@
-"""Mixtures of Student t's in the free coordinates: to draw from, and to evaluate."""
+"""Mixtures of Student t's in the free coordinates: to draw from, and to evaluate.
+
+With d degrees of freedom in n coordinates, a component's density is in proportion to
+
+    (1 + |inverse_root · (x - centre)|² / d) ^ -((d + n) / 2)
+"""
 
 from math import lgamma, log, pi, sqrt
 from typing import NamedTuple
@@ -8,41 +13,50 @@ from numpy.random import Generator
 
 from bayes_coins.kernel.compiling import entry_point, inlined
 from bayes_coins.kernel.elementary import exp, log1p
+from bayes_coins.kernel.vectors import add_product, copy
 from em_baseline.arrays import Floats
 
 _FEWEST_DEGREES = 8
 
 
 class TMixture(NamedTuple):
-    centre: Floats  # (part, free)
-    root: Floats  # (part, free, free): Cholesky factor of the scale
+    centre: Floats  # (component, free)
+    root: Floats  # (component, free, free): Cholesky factor of the scale
     inverse_root: Floats
-    log_scale: Floats  # (part,): log of share times normalising constant
-    cumulative: Floats  # (part,): running sum of the shares
+    log_scale: Floats  # (component,): log of share times normalising constant
+    cumulative: Floats  # (component,): running sum of the shares
     degrees: float
 
     @classmethod
     def of(cls, centre: Floats, scale: Floats, shares: Floats) -> "TMixture":
-        n_free, shares = centre.shape[1], shares / shares.sum()
+        n_free = centre.shape[1]
+        shares = shares / shares.sum()
         # In many dimensions, a t of few degrees has most of its mass at the wrong radius.
         degrees = float(max(_FEWEST_DEGREES, 2 * n_free))
         root = np.linalg.cholesky(scale)
-        constant = (
-            lgamma((degrees + n_free) / 2) - lgamma(degrees / 2) - n_free / 2 * log(degrees * pi)
+        log_determinant = np.log(np.einsum("pii->pi", root)).sum(axis=1)
+        constant = lgamma((degrees + n_free) / 2) - lgamma(degrees / 2)
+        constant -= n_free / 2 * log(degrees * pi)
+        return cls(
+            centre=np.ascontiguousarray(centre),
+            root=root,
+            inverse_root=np.linalg.inv(root),
+            log_scale=np.log(shares) - log_determinant + constant,
+            cumulative=np.cumsum(shares),
+            degrees=degrees,
         )
-        log_scale = np.log(shares) - np.log(np.einsum("pii->pi", root)).sum(axis=1) + constant
-        centre = np.ascontiguousarray(centre)
-        return cls(centre, root, np.linalg.inv(root), log_scale, np.cumsum(shares), degrees)
 
     def joined(self, other: "TMixture", share: float) -> "TMixture":
         """Return the mixture in which `other` has this share."""
         return TMixture(
-            np.concatenate([self.centre, other.centre]),
-            np.concatenate([self.root, other.root]),
-            np.concatenate([self.inverse_root, other.inverse_root]),
-            np.append(self.log_scale + log(1 - share), other.log_scale + log(share)),
-            np.append(self.cumulative * (1 - share), 1 - share + other.cumulative * share),
-            self.degrees,
+            centre=np.concatenate([self.centre, other.centre]),
+            root=np.concatenate([self.root, other.root]),
+            inverse_root=np.concatenate([self.inverse_root, other.inverse_root]),
+            log_scale=np.append(self.log_scale + log(1 - share), other.log_scale + log(share)),
+            cumulative=np.append(
+                self.cumulative * (1 - share), 1 - share + other.cumulative * share
+            ),
+            degrees=self.degrees,
         )
 
     def widened(self, factor: float) -> "TMixture":
@@ -58,34 +72,26 @@ class TMixture(NamedTuple):
         _draw_all(rng, self, np.empty(self.centre.shape[1]), points)
         return points
 
-    def log_parts(self, points: Floats) -> Floats:
-        """Return the log of each part's share times its density: (point, part)."""
-        values, offset = np.empty((len(points), self.log_scale.size)), np.empty(points.shape[1])
-        _log_all_parts(np.ascontiguousarray(points), self, offset, values)
+    def log_components(self, points: Floats) -> Floats:
+        """Return the log of each component's share times its density: (point, component)."""
+        values = np.empty((len(points), self.log_scale.size))
+        offset = np.empty(points.shape[1])
+        _log_all_components(np.ascontiguousarray(points), self, offset, values)
         return values
 
     def log_density(self, points: Floats) -> Floats:
-        parts = self.log_parts(points)
-        peak = parts.max(axis=1)
-        return np.asarray(peak + np.log(np.exp(parts - peak[:, None]).sum(axis=1)))
+        components = self.log_components(points)
+        peak = components.max(axis=1)
+        return np.asarray(peak + np.log(np.exp(components - peak[:, None]).sum(axis=1)))
 
 
 @inlined
-def pick_part(rng: Generator, mixture: TMixture) -> int:
-    part, level = 0, rng.random()
-    while part + 1 < mixture.cumulative.size and mixture.cumulative[part] < level:
-        part += 1
-    return part
-
-
-@inlined
-def add_product(lower: Floats, vector: Floats, factor: float, to: Floats) -> None:
-    """Add a lower triangular matrix times a vector."""
-    for i in range(to.size):
-        total = 0.0
-        for j in range(np.uint64(i + 1)):
-            total += lower[i, j] * vector[j]
-        to[i] += factor * total
+def pick_component(rng: Generator, mixture: TMixture) -> int:
+    level = rng.random()
+    component = 0
+    while component + 1 < mixture.cumulative.size and mixture.cumulative[component] < level:
+        component += 1
+    return component
 
 
 @inlined
@@ -97,36 +103,37 @@ def add_noise(rng: Generator, root: Floats, size: float, noise: Floats, free: Fl
 
 @inlined
 def draw_one(rng: Generator, mixture: TMixture, noise: Floats, free: Floats) -> None:
-    part = pick_part(rng, mixture)
-    for i in range(free.size):
-        free[i] = mixture.centre[part, i]
+    component = pick_component(rng, mixture)
+    copy(mixture.centre[component], free)
     size = sqrt(mixture.degrees / 2 / rng.standard_gamma(mixture.degrees / 2))
-    add_noise(rng, mixture.root[part], size, noise, free)
+    add_noise(rng, mixture.root[component], size, noise, free)
 
 
 @inlined
-def _fill_log_parts(free: Floats, mixture: TMixture, offset: Floats, values: Floats) -> None:
-    for part in range(values.size):
+def _fill_log_components(free: Floats, mixture: TMixture, offset: Floats, values: Floats) -> None:
+    for component in range(values.size):
         distance = 0.0
         for i in range(free.size):
-            offset[i], along = free[i] - mixture.centre[part, i], 0.0
+            offset[i] = free[i] - mixture.centre[component, i]
+            along = 0.0
             for j in range(np.uint64(i + 1)):
-                along += mixture.inverse_root[part, i, j] * offset[j]
+                along += mixture.inverse_root[component, i, j] * offset[j]
             distance += along * along
-        values[part] = distance / mixture.degrees
-    for part in range(np.uint64(values.size)):
-        power = (mixture.degrees + free.size) / 2
-        values[part] = mixture.log_scale[part] - power * log1p(values[part])
+        values[component] = distance / mixture.degrees
+    power = (mixture.degrees + free.size) / 2
+    for component in range(np.uint64(values.size)):
+        values[component] = mixture.log_scale[component] - power * log1p(values[component])
 
 
 @inlined
 def log_density_at(free: Floats, mixture: TMixture, offset: Floats, values: Floats) -> float:
-    _fill_log_parts(free, mixture, offset, values)
-    peak, total = -1e300, 0.0
-    for part in range(values.size):
-        peak = max(peak, values[part])
-    for part in range(np.uint64(values.size)):
-        total += exp(values[part] - peak)
+    _fill_log_components(free, mixture, offset, values)
+    peak = -1e300
+    for component in range(values.size):
+        peak = max(peak, values[component])
+    total = 0.0
+    for component in range(np.uint64(values.size)):
+        total += exp(values[component] - peak)
     return peak + log1p(total - 1)
 
 
@@ -137,6 +144,6 @@ def _draw_all(rng: Generator, mixture: TMixture, noise: Floats, points: Floats) 
 
 
 @entry_point
-def _log_all_parts(points: Floats, mixture: TMixture, offset: Floats, values: Floats) -> None:
+def _log_all_components(points: Floats, mixture: TMixture, offset: Floats, values: Floats) -> None:
     for i in range(len(points)):
-        _fill_log_parts(points[i], mixture, offset, values[i])
+        _fill_log_components(points[i], mixture, offset, values[i])

@@ -94,7 +94,7 @@ def mode_of_draw(draws: Draws, target: Target) -> Ints:
 
     points = draws.points[:, evenly_spaced(draws.points.shape[1], 2000)]
     free = target.space.pack(target.modes.in_order(points))
-    scores = laplace(target.modes).log_parts(free.reshape(-1, free.shape[-1]))
+    scores = laplace(target.modes).log_components(free.reshape(-1, free.shape[-1]))
     return np.asarray(scores.argmax(axis=1).reshape(free.shape[:2]))
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from bayes_coins import progress
 from bayes_coins.engines import gibbs
 from bayes_coins.engines.base import Draws, Request, Target
-from bayes_coins.engines.chains import layout_of
-from bayes_coins.kernel.arrays import Density
-from bayes_coins.kernel.chain import log_densities
+from bayes_coins.engines.chains import compiled_model
+from bayes_coins.kernel.density import log_densities
 from bayes_coins.posterior.approximation import Approximation
 from bayes_coins.posterior.assignment import thinned
 from bayes_coins.posterior.evidence import Evidence, integrate
@@ -110,7 +109,7 @@ def _evidence(target: Target, draws: Draws, seed: int, most_work: float) -> Evid
 def evidence_from(target: Target, draws: Draws, rng: np.random.Generator) -> Evidence:
     progress.say("Estimating the evidence")
     found = integrate(
-        partial(log_densities, Density.of(target.objective), layout_of(target)),
+        partial(log_densities, compiled_model(target)),
         target.space.pack(target.modes.in_order(draws.points)),
         partial(Approximation, target, rng),
         rng,
