@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
@@ -11,9 +12,11 @@ type Ints = NDArray[np.signedinteger[Any]]
 type Codes = NDArray[np.int32]
 type Bools = NDArray[np.bool_]
 
-_VALUES_IN_CACHE = 1 << 16
-_LARGEST_LOOKUP = 1 << 26
+_VALUES_IN_CACHE = 1 << 16  # half a megabyte of floats
+_LARGEST_LOOKUP = 1 << 26  # a longer lookup table would cost more memory than a sort
+_LOOKUP_PER_VALUE = 64  # a sparser lookup table would cost more time than a sort
 _WORTH_RANKING = 8192  # past this, a column's ranks make a smaller key than its values
+_MOST_KEYS = 2**62  # so that a key fits in 64 bits
 
 
 def blocks(length: int, width: float, shortest: int = 1) -> Iterator[slice]:
@@ -28,17 +31,25 @@ def ranks(values: np.ndarray) -> tuple[Ints, Codes]:
     This is `np.unique(return_inverse=True)` in a third of the memory, and without a sort where
     the values are small integers, none of which may be negative.
     """
-    span = int(values.max(initial=0)) + 1
-    if values.dtype.kind == "f" or span > min(_LARGEST_LOOKUP, 64 * values.size):
-        ordered = np.sort(values, axis=None)
-        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])[: values.size]]
-        del ordered
+    lookup_size = int(values.max(initial=0)) + 1
+    largest_lookup = min(_LARGEST_LOOKUP, _LOOKUP_PER_VALUE * values.size)
+    if values.dtype.kind == "f" or lookup_size > largest_lookup:
+        distinct = _sorted_distinct(values)
         return distinct, np.searchsorted(distinct, values).astype(np.int32)
-    present = np.zeros(span, dtype=bool)
-    present[values] = True
-    distinct, place = np.flatnonzero(present), np.empty(span, dtype=np.int32)
-    place[distinct] = np.arange(distinct.size)
-    return distinct, place[values]
+
+    is_present = np.zeros(lookup_size, dtype=bool)
+    is_present[values] = True
+    distinct = np.flatnonzero(is_present)
+    rank_of_value = np.empty(lookup_size, dtype=np.int32)
+    rank_of_value[distinct] = np.arange(distinct.size)
+    return distinct, rank_of_value[values]
+
+
+def _sorted_distinct(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=None)
+    is_new = np.ones(ordered.size, dtype=bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_new]
 
 
 def distinct_rows(*columns: np.ndarray) -> tuple[Codes, Codes]:
@@ -46,46 +57,68 @@ def distinct_rows(*columns: np.ndarray) -> tuple[Codes, Codes]:
 
     Return a row that has each combination, and each row's number. The columns are broadcast.
     """
+    # Each row gets one integer key, of which the columns are the digits.
     shape = np.broadcast_shapes(*(column.shape for column in columns))
-    key, span = np.zeros(shape, dtype=np.int32), 1
+    key = np.zeros(shape, dtype=np.int32)
+    n_keys = 1
     for column in columns:
         if column.dtype.kind == "f" or column.max(initial=0) > _WORTH_RANKING:
             column = ranks(column)[1]
-        if (size := int(column.max(initial=0)) + 1) == 1:
+        base = int(column.max(initial=0)) + 1
+        if base == 1:
             continue
-        if span * size >= 2**62:
-            used, key = ranks(key)
-            span = used.size
-        span *= size
-        key = key.astype(np.int32 if span < 2**31 else np.int64, copy=False)
-        key *= size
+        if n_keys * base >= _MOST_KEYS:
+            keys_in_use, key = ranks(key)
+            n_keys = keys_in_use.size
+        n_keys *= base
+        key = key.astype(_integer_type(n_keys), copy=False)
+        key *= base
         key += column
-    used, number = ranks(key)
-    del key
-    return _examples(number, used.size), number
+    keys_in_use, number = ranks(key)
+    del key  # makes room for the examples
+    return _examples(number, keys_in_use.size), number
 
 
 def distinct_runs(values: Codes, lengths: np.ndarray) -> tuple[Codes, Codes]:
-    """Do as `distinct_rows` for rows of unequal length that are laid end to end."""
-    number, starts, n_found = np.empty(lengths.size, np.int32), starts_of(lengths), 0
+    """Number the distinct runs of values, which are laid end to end, the shorter runs first.
+
+    Return a run that has each number, and each run's number.
+    """
+    number = np.empty(lengths.size, np.int32)
+    starts = starts_of(lengths)
     # With the high byte first, comparing bytes compares the numbers.
-    narrow = values.astype(np.min_scalar_type(values.max(initial=0)).newbyteorder(">"))
-    order = np.argsort(lengths, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
-        if length := int(lengths[rows[0]]):
-            table = np.lib.stride_tricks.sliding_window_view(narrow, length)[starts[rows]]
-            place = np.unique(table.view(f"V{table[0].nbytes}").ravel(), return_inverse=True)[1]
-        else:
-            place = np.zeros(1, dtype=np.int64)
-        number[rows] = place + n_found
-        n_found += int(place.max()) + 1
-    return _examples(number, n_found), number
+    narrowest_type = np.min_scalar_type(values.max(initial=0))
+    big_endian = values.astype(narrowest_type.newbyteorder(">"))
+
+    by_length = np.argsort(lengths, kind="stable")
+    length_changes = np.flatnonzero(np.diff(lengths[by_length])) + 1
+    n_distinct = 0
+    for runs in np.split(by_length, length_changes):
+        rank = _ranks_of_runs(big_endian, starts[runs], length=int(lengths[runs[0]]))
+        number[runs] = rank + n_distinct
+        n_distinct += int(rank.max()) + 1
+    return _examples(number, n_distinct), number
+
+
+def _ranks_of_runs(values: np.ndarray, starts: Ints, length: int) -> Ints:
+    """Rank some runs of one length, each compared as a single string of bytes."""
+    if length == 0:
+        return np.zeros(starts.size, dtype=np.int64)
+    runs = sliding_window_view(values, length)[starts]
+    as_bytes = runs.view(f"V{runs[0].nbytes}").ravel()
+    _, rank = np.unique(as_bytes, return_inverse=True)
+    return rank
 
 
 def _examples(number: Codes, n_distinct: int) -> Codes:
+    """Return, for each number, one of the rows that have it."""
     example = np.empty(n_distinct, dtype=np.int32)
     example[number.ravel()] = np.arange(number.size, dtype=np.int32)
     return example
+
+
+def _integer_type(largest: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if largest < 2**31 else np.int64
 
 
 def starts_of(lengths: np.ndarray) -> Ints:
@@ -98,8 +131,9 @@ def starts_of(lengths: np.ndarray) -> Ints:
 def ranges(firsts: np.ndarray, lengths: np.ndarray) -> Ints:
     """Return `arange(first, first + length)` for each pair, laid end to end."""
     starts = starts_of(lengths)
+    total_length = starts[-1]
     index = np.repeat(firsts - starts[:-1], lengths)
-    index += np.arange(starts[-1], dtype=np.int32 if starts[-1] < 2**31 else np.int64)
+    index += np.arange(total_length, dtype=_integer_type(total_length))
     return index
 
 

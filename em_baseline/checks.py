@@ -4,18 +4,19 @@ import math
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 
+# The limits that the manual states. Past one of them, the work is refused before it starts.
 MAX_COINS = 20
-MAX_TOSSES = 10**9  # in one round
+MAX_TOSSES = 10**9  # in one round, so that they fit in 32 bits
 MAX_ROUNDS = 10**12  # counts included
 MAX_TOTAL_TOSSES = 10**13  # here rounding moves a log likelihood by about 0.01
-MAX_PATTERNS = 2_000_000
+MAX_PATTERNS = 2_000_000  # distinct units, which set the cost of a fit
 MAX_CELLS = 50_000_000  # over all patterns
-MAX_ITEMS = 1000
+MAX_ITEMS = 1000  # samples, tests or raters
 MAX_TERMS = 100  # slopes, on theta or on the weights
 MAX_PARAMETERS = 4200  # coins times the values that each has
-MAX_ROWS = 100_000_000
-MAX_STEPS = 100_000
-PRIOR_RANGE = (1e-3, 1e13)
+MAX_ROWS = 100_000_000  # of a table
+MAX_STEPS = 100_000  # of plain EM
+PRIOR_RANGE = (1e-3, 1e13)  # for each of a prior's parameters
 
 
 class InputError(ValueError):
@@ -23,6 +24,7 @@ class InputError(ValueError):
 
 
 def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+    """Return an argument as a plain integer, or refuse it by name."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise InputError(f"{name} is {value!r}; expected a whole number.")
     if not lowest <= int(value) <= highest:
@@ -31,6 +33,7 @@ def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
 
 
 def number(name: str, value: object, lowest: float, highest: float) -> float:
+    """Return an argument as a plain float, or refuse it by name."""
     if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
         raise InputError(f"{name} is {value!r}; expected a number.")
     if not lowest <= float(value) <= highest:
@@ -39,27 +42,36 @@ def number(name: str, value: object, lowest: float, highest: float) -> float:
 
 
 def one_of(name: str, value: object, choices: Sequence[str]) -> None:
+    """Refuse an argument that is none of the choices."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} is {value!r}; expected one of {listing(choices)}.")
 
 
 def interval_level(level: object) -> float:
+    """Return the probability that an interval is to hold, once it is checked."""
     return number("level", level, 0.01, 0.9999)
 
 
 def listing(names: Iterable[object], most: int = 20) -> str:
     """Join names with commas for a message, cutting a long list short."""
     texts = [str(name) for name in names]
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+    shown = ", ".join(texts[:most])
+    if len(texts) <= most:
+        return shown
+    return f"{shown} and {len(texts) - most:,} more"
 
 
 def counted(count: int, noun: str) -> str:
     """Return "1 round" or "2,000 rounds"."""
-    plural = noun + ("es" if noun.endswith("s") else "s")
-    return f"{count:,} {noun if count == 1 else plural}"
+    if count == 1:
+        return f"{count:,} {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def and_others(n_others: int, noun: str = "row") -> str:
     """Return the tail of a message about the first of several bad rows or cells."""
-    return f" (and {n_others:,} more bad {noun}{'s' * (n_others > 1)})" if n_others else ""
+    if not n_others:
+        return ""
+    others = counted(n_others, f"more bad {noun}")
+    return f" (and {others})"
