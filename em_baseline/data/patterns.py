@@ -9,6 +9,8 @@ from scipy.special import gammaln
 
 from em_baseline.arrays import Codes, Floats, Ints, blocks, ranges, starts_of
 
+_CACHES_IN_A_BLOCK = 16  # a sum makes one pass, so long blocks cost less than many calls
+
 
 class Cells(NamedTuple):
     """A cell is the sum of a unit's rounds that have the same item and covariates."""
@@ -19,7 +21,8 @@ class Cells(NamedTuple):
     setting: Ints  # which distinct row of the covariates
 
     def take(self, which: np.ndarray) -> "Cells":
-        return Cells(*(column[which] for column in self))
+        """Return the cells that an index or a mask picks."""
+        return Cells._make(column[which] for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +49,10 @@ class Patterns:
 
     def __getitem__(self, which: slice | np.ndarray) -> "Patterns":
         lengths = self.lengths[which]
+        first_members = self.starts[:-1][which]
         return replace(
             self,
-            members=self.members[ranges(self.starts[:-1][which], lengths)],
+            members=self.members[ranges(first_members, lengths)],
             starts=starts_of(lengths),
             counts=self.counts[which],
             label=self.label[which],
@@ -73,29 +77,32 @@ class Patterns:
 
     @cached_property
     def heads(self) -> Ints:
+        """The heads of one unit of each pattern, over all its cells."""
         return self.summed(self.kinds.heads)
 
     @cached_property
     def tosses(self) -> Ints:
+        """The tosses of one unit of each pattern, over all its cells."""
         return self.summed(self.kinds.tosses)
 
     @cached_property
     def kind_counts(self) -> Floats:
         """How many units have each kind of cell."""
-        counts = np.zeros(self.kinds.heads.size)
+        kind_counts = np.zeros(self.kinds.heads.size)
         for block in self._blocks():
-            members = self.members[self.starts[block.start] : self.starts[block.stop]]
-            np.add.at(counts, members, np.repeat(self.counts[block] * 1.0, self.lengths[block]))
-        return counts
+            units_with_cell = np.repeat(self.counts[block].astype(float), self.lengths[block])
+            np.add.at(kind_counts, self._members_of(block), units_with_cell)
+        return kind_counts
 
     @cached_property
     def tossed(self) -> "Patterns":
-        """The patterns that count in BIC, LOO and checks of fit."""
+        """The patterns that occur and have tosses, which alone count in BIC, LOO and checks."""
         kept = (self.tosses > 0) & (self.counts > 0)
         return self if kept.all() else self[kept]
 
     @property
     def n_units(self) -> int:
+        """How many units the patterns stand for."""
         return int(self.counts.sum())
 
     def with_heads(self, heads: Ints) -> "Patterns":
@@ -107,15 +114,26 @@ class Patterns:
         """Add up a value for each kind of cell over each pattern's cells."""
         sums = np.zeros(len(self), dtype=by_kind.dtype)
         for block in self._blocks():
-            first, filled = self.starts[block.start], self.lengths[block] > 0
-            values = by_kind[self.members[first : self.starts[block.stop]]]
-            sums[block][filled] = np.add.reduceat(values, self.starts[block][filled] - first)
+            values = by_kind[self._members_of(block)]
+            # `reduceat` cannot sum an empty run, so patterns without cells keep their 0.
+            has_cells = self.lengths[block] > 0
+            starts_in_block = self.starts[block][has_cells] - self.starts[block.start]
+            sums[block][has_cells] = np.add.reduceat(values, starts_in_block)
         return sums
 
     def _blocks(self) -> list[slice]:
-        width = self.members.size / max(1, len(self)) / 16
-        return [slice(*block.indices(len(self))[:2]) for block in blocks(len(self), width)]
+        """Cut the patterns into blocks, so that no array as long as `members` is ever made."""
+        n_patterns = len(self)
+        mean_length = self.members.size / max(1, n_patterns)
+        return [
+            slice(block.start, min(block.stop, n_patterns))
+            for block in blocks(n_patterns, mean_length / _CACHES_IN_A_BLOCK)
+        ]
+
+    def _members_of(self, block: slice) -> Codes:
+        return self.members[self.starts[block.start] : self.starts[block.stop]]
 
 
 def log_choose(tosses: np.ndarray, heads: np.ndarray) -> Floats:
+    """Return the log of the binomial coefficient, tosses! / (heads! tails!)."""
     return np.asarray(gammaln(tosses + 1) - gammaln(heads + 1) - gammaln(tosses - heads + 1))

@@ -21,7 +21,7 @@ from em_baseline.checks import (
     listing,
 )
 from em_baseline.data.counts import whole_numbers
-from em_baseline.data.covariates import checked_covariates, values_of
+from em_baseline.data.covariates import Covariates, checked_covariates, values_of
 from em_baseline.data.merging import (
     merge,
     number_units,
@@ -35,7 +35,7 @@ from em_baseline.data.patterns import Cells, Patterns, log_choose
 type Names = Iterable[object] | Coded
 
 
-class Source(Protocol):
+class RowSource(Protocol):
     """Where the rounds were read from."""
 
     def place(self, row: int) -> str:
@@ -43,24 +43,95 @@ class Source(Protocol):
 
 
 class Rounds:
-    """Rounds of tosses: one a row or, in a wide table, one for each row and item.
+    """Rounds of tosses: the data that every fit takes.
+
+    A round is some heads out of some tosses, all made by one coin. There is one round in each row
+    or, in a wide table, one for each row and item. A unit is all that shares one hidden coin: a
+    row, or the rows with equal values of `same_coin`.
+
+    The input is checked and copied. Equal units are then merged into patterns, so that the cost of
+    a fit follows the number of distinct units, and not the number of rounds.
 
     Parameters
     ----------
-    heads : heads in each round; or a table (unit, item), with NaN where nothing was measured.
-    tosses : tosses in each round, or one number for all.
-    counts : how many identical rows each row stands for; 1 by default.
-    labels : the coin that made each row, where it is known; else None or "".
-    same_coin : rows with equal values were made by one coin; None or "" stands alone.
-    items : each round's sample, test or rater; or the names of a table's columns.
-    covariates, weight_covariates : columns by name, on which theta or the weights depend. Text,
-        or a name written "C(name)", is a category.
-    source : says where each row came from, for messages.
+    heads : array_like of int, shape (row,) or (row, item)
+        The heads in each round. A wide table has NaN, None or a mask where an item was not
+        measured.
+    tosses : int or array_like of int
+        The tosses in each round, or one number for all. With a wide table, the shape is that of
+        `heads`, or (row, 1) for one number in each row.
+    counts : int or array_like of int, shape (row,), optional
+        How many identical rows each row stands for; 1 by default.
+    labels : iterable, optional
+        The name of the coin that made each row, with None, NaN or "" where it is not known.
+    same_coin : iterable, optional
+        A value for each row. Rows with equal values were made by one coin, and a row with None,
+        NaN or "" stands alone.
+    items : iterable, optional
+        Each row's sample, test or rater, for which a coin has a theta of its own; this needs
+        `same_coin`. With a wide table, the names of its columns, which by default are those of a
+        DataFrame, or else 1, 2 and so on.
+    covariates : mapping or DataFrame, optional
+        Columns by name, on which theta depends. A column of text, or one whose name is written
+        "C(name)", is a category.
+    weight_covariates : mapping or DataFrame, optional
+        Columns in the same form, on which the weights depend. They cannot vary within a unit.
+    source : object, optional
+        Where the rows came from. Its method `place(row)` names a row in messages, as in "line 7".
+
+    Attributes
+    ----------
+    heads, tosses : ndarray of int, shape (row,) or (row, item)
+        The heads and tosses of each round. Both are 0 where an item was not measured.
+    measured : ndarray of bool, in the shape of `heads`
+        Which rounds were measured. Only a wide table can lack some.
+    counts : ndarray of int, shape (row,)
+        How many identical rows each row stands for.
+    n_rounds, total_heads, total_tosses : int
+        The totals over all rows, each taken as often as its count says.
+    wide : bool
+        Whether the table has a column for each item.
+    label_names, item_names : tuple of str
+        The coins that the labels name, in sorted order, and the items. Either may be empty.
+    labels, same_coin, items : Coded or None
+        Those arguments as integer `codes`, with -1 for unknown, and the `names` that they index.
+    covariates, weight_covariates : Covariates or None
+        Those arguments as their distinct rows. Their method `by_row` gives the columns back.
+    patterns : Patterns
+        The distinct units, and how often each occurs.
+    pattern_of_row : ndarray of int, shape (row,)
+        The pattern of each row's unit.
+    kind_of_round : ndarray of int, shape (row, 1) or (row, item)
+        The cell that each round went into, as an index into `patterns.kinds`.
+    apart : bool
+        Whether each round is a cell of its own, though it shares a coin. See `merged`.
+    source : object or None
+        Where the rows came from. After `read_rounds`, it has the `columns` that were used, and
+        `notes` on what was left out.
+
+    Raises
+    ------
+    InputError
+        If a value is no count, heads exceed tosses, the lengths differ or a limit is passed. The
+        message names the first row at fault.
+
+    See Also
+    --------
+    bayes_coins.read_rounds : Read rounds from a file or a DataFrame.
+    simulate : Draw rounds from known coins.
 
     Examples
     --------
     >>> Rounds(heads=[5, 9, 8, 4, 7], tosses=10)
     Rounds(5 rounds, 33 heads in 50 tosses, 5 patterns)
+
+    Three people took two tests, but the last of them missed one:
+
+    >>> tests = Rounds([[1, 0], [1, 0], [1, None]], tosses=1, items=["scan", "culture"])
+    >>> tests
+    Rounds(5 rounds, 3 heads in 5 tosses, 2 patterns)
+    >>> tests.item_names
+    ('scan', 'culture')
     """
 
     def __init__(
@@ -74,7 +145,7 @@ class Rounds:
         items: Names | None = None,
         covariates: Mapping[str, Any] | None = None,
         weight_covariates: Mapping[str, Any] | None = None,
-        source: Source | None = None,
+        source: RowSource | None = None,
     ) -> None:
         self.source = source
         self.heads, self.measured = whole_numbers("heads", heads, MAX_TOSSES, self.place)
@@ -84,28 +155,30 @@ class Rounds:
         self.counts = self._checked_counts(1 if counts is None else counts)
         self.labels = None if labels is None else self._coded("labels", labels).tidied()
         self.same_coin = None if same_coin is None else self._coded("same_coin", same_coin)
-        self.items = self._checked_items(
-            getattr(heads, "columns", None) if items is None else items
+        if items is None:
+            items = getattr(heads, "columns", None)  # a DataFrame's
+        self.items = self._checked_items(items)
+        self.covariates = checked_covariates("covariates", covariates, len(self), self.place)
+        self.weight_covariates = checked_covariates(
+            "weight_covariates", weight_covariates, len(self), self.place
         )
-        self.covariates, self.weight_covariates = (
-            checked_covariates(name, given, len(self), self.place)
-            for name, given in (
-                ("covariates", covariates),
-                ("weight_covariates", weight_covariates),
-            )
-        )
+        if not self.counts.any():
+            raise InputError("There are no rounds.")
+        self._check_heads_within_tosses()
         self._check_totals()
         check_coin_names(self.label_names)
-        self.n_rounds = int(
-            self.counts @ self.measured.sum(axis=1) if self.wide else self.counts.sum()
-        )
-        self.apart = False  # whether each round is a cell of its own, though it shares a coin
-        # `kind_of_round` (row, slot) indexes `patterns.kinds`. Only a wide table has many slots.
+
+        self.apart = False
         self.patterns, self.pattern_of_row, self.kind_of_round = self._merge()
+        if self.wide:
+            self.n_rounds = int(self.counts @ self.measured.sum(axis=1))
+        else:
+            self.n_rounds = int(self.counts.sum())
         self.total_heads = int(self.patterns.counts @ self.patterns.heads)
         self.total_tosses = int(self.patterns.counts @ self.patterns.tosses)
 
     def __len__(self) -> int:
+        """Return the number of rows, whatever their counts."""
         return len(self.heads)
 
     def __repr__(self) -> str:
@@ -116,14 +189,17 @@ class Rounds:
 
     @property
     def wide(self) -> bool:
+        """Whether the table has a column for each item."""
         return self.heads.ndim == 2
 
     @property
     def label_names(self) -> tuple[str, ...]:
+        """The coins that the labels name, in sorted order."""
         return () if self.labels is None else self.labels.names
 
     @property
     def item_names(self) -> tuple[str, ...]:
+        """The samples, tests or raters, if the rounds have any."""
         return () if self.items is None else self.items.names
 
     @property
@@ -132,21 +208,27 @@ class Rounds:
         return "round" if self.same_coin is None and not self.wide else "unit"
 
     def place(self, row: int) -> str:
+        """Say where a row stands, for a message: "line 7" of a file, or else "round 6"."""
         if self.source is not None:
             return self.source.place(row)
-        return f"{'row' if getattr(self, 'heads', np.empty(0)).ndim == 2 else 'round'} {row + 1}"
+        is_wide = hasattr(self, "heads") and self.wide  # the check of the heads asks too
+        word = "row" if is_wide else "round"
+        return f"{word} {row + 1}"
 
     @cached_property
     def has_repeats(self) -> bool:
         """Whether a unit has several rounds with the same item and covariates."""
         if self.same_coin is None:
             return False
-        tossed = (self.tosses > 0).reshape(len(self), -1).sum(axis=1)
-        return bool(self.counts @ tossed > self.patterns.counts @ self.patterns.lengths)
+        n_tossed_rounds = self.counts @ self._by_slot(self.tosses > 0).sum(axis=1)
+        n_cells = self.patterns.counts @ self.patterns.lengths
+        return bool(n_tossed_rounds > n_cells)
 
     def merged(self, *, apart: bool) -> "Rounds":
         """Return the same rounds, with a unit's repeats kept apart or summed into one cell."""
-        return self._merged_the_other_way if self.has_repeats and apart != self.apart else self
+        if self.has_repeats and apart != self.apart:
+            return self._merged_the_other_way
+        return self
 
     @cached_property
     def _merged_the_other_way(self) -> "Rounds":
@@ -155,99 +237,125 @@ class Rounds:
         other.patterns, other.pattern_of_row, other.kind_of_round = other._merge()
         return other
 
-    def read_from(self, source: Source) -> "Rounds":
+    def read_from(self, source: RowSource) -> "Rounds":
         """Return the same rounds with another source."""
         other = copy(self)
         other.source = source
-        vars(other).pop("_merged_the_other_way", None)
+        vars(other).pop("_merged_the_other_way", None)  # it holds the old source
         return other
 
     def written_out(self) -> tuple[Codes, Ints]:
         """With counted rows written out, return each row's unit and each unit's pattern."""
         rows = np.repeat(np.arange(len(self)), self.counts)
-        unit = np.arange(rows.size, dtype=np.int32)
-        if self.same_coin is not None:
-            unit = number_units(self.same_coin.codes[rows])
-        pattern = np.empty(unit.max() + 1, dtype=np.int64)
-        pattern[unit] = self.pattern_of_row[rows]
-        return unit, pattern
+        if self.same_coin is None:
+            unit_of_row = np.arange(rows.size, dtype=np.int32)
+        else:
+            unit_of_row = number_units(self.same_coin.codes[rows])
+        pattern_of_unit = np.empty(unit_of_row.max() + 1, dtype=np.int64)
+        pattern_of_unit[unit_of_row] = self.pattern_of_row[rows]
+        return unit_of_row, pattern_of_unit
 
     def units(self, patterns: Patterns) -> Patterns:
         """Return each unit as a pattern of its own. `patterns` are these rounds', however coded."""
-        unit, pattern = self.written_out()
-        coefficient = log_choose(self.tosses, self.heads).reshape(len(self), -1).sum(axis=1)
-        summed = np.bincount(unit, np.repeat(coefficient, self.counts)).astype(float)
-        return replace(patterns[pattern], counts=np.ones_like(pattern), log_coefficient=summed)
+        unit_of_row, pattern_of_unit = self.written_out()
+        # A pattern holds only the mean of its units' binomial coefficients.
+        by_row = self._by_slot(log_choose(self.tosses, self.heads)).sum(axis=1)
+        by_unit = np.bincount(unit_of_row, weights=np.repeat(by_row, self.counts))
+        return replace(
+            patterns[pattern_of_unit],
+            counts=np.ones_like(pattern_of_unit),
+            log_coefficient=by_unit.astype(float),
+        )
 
     def checksum(self) -> int:
         """Return a number that rounds share only if they hold the same data, in any order."""
         patterns = self.merged(apart=False).patterns
-        total = zlib.crc32(repr(self.label_names).encode())
-        columns = [
-            values_of(column)
-            for given in (self.covariates, self.weight_covariates)
-            for column in (given.distinct.values() if given else ())
+        arrays: list[np.ndarray] = [
+            *patterns.kinds,
+            patterns.members,
+            patterns.starts,
+            patterns.counts,
+            patterns.label,
+            patterns.stratum,
         ]
-        own = patterns.members, patterns.starts, patterns.counts, patterns.label, patterns.stratum
-        for array in (*patterns.kinds, *own, *columns):
-            total = zlib.crc32(np.ascontiguousarray(array).data, total)
-        return total >> 8  # few enough bits for any float
+        for covariates in (self.covariates, self.weight_covariates):
+            if covariates is not None:
+                arrays.extend(map(values_of, covariates.distinct.values()))
+        checksum = zlib.crc32(repr(self.label_names).encode())
+        for array in arrays:
+            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+        return checksum >> 8  # few enough bits for any float
 
     def first_row(self, patterns: Bools) -> tuple[int, int]:
         """Return the first row that has one of these patterns, and how many more do."""
         rows = np.flatnonzero(patterns[self.pattern_of_row])
         return int(rows[0]), rows.size - 1
 
+    def _by_slot(self, values: np.ndarray) -> np.ndarray:
+        """Shape a value for each round as (row, slot). Only a wide table has several slots."""
+        return values.reshape(len(self), -1)
+
     def _checked_tosses(self, values: ArrayLike) -> Ints:
-        tosses, present = whole_numbers("tosses", values, MAX_TOSSES, self.place)
-        if self.wide and tosses.ndim and tosses.shape not in (self.heads.shape, (len(self), 1)):
-            raise InputError(
-                f"heads is {self.heads.shape} in shape and tosses {tosses.shape}; they must match."
-            )
-        if not self.wide and tosses.ndim:
-            self._check_length("tosses", tosses.shape)
-        if self.measured.all() and present.all():
+        """Return the tosses in the shape of the heads, with 0 where nothing was measured."""
+        tosses, has_tosses = whole_numbers("tosses", values, MAX_TOSSES, self.place)
+        if tosses.ndim:
+            self._check_shape_of_tosses(tosses.shape)
+        if self.measured.all() and has_tosses.all():
             return np.broadcast_to(tosses, self.heads.shape)
-        if (rows := np.flatnonzero((self.measured & ~present).any(axis=1))).size:
-            raise InputError(
-                f"In {self.place(int(rows[0]))}, an item has heads but no tosses"
-                f"{and_others(rows.size - 1)}."
-            )
+        rows = np.flatnonzero((self.measured & ~has_tosses).any(axis=1))
+        if rows.size:
+            where = self.place(int(rows[0]))
+            others = and_others(rows.size - 1)
+            raise InputError(f"In {where}, an item has heads but no tosses{others}.")
         return np.where(self.measured, tosses, 0)
 
+    def _check_shape_of_tosses(self, shape: tuple[int, ...]) -> None:
+        if not self.wide:
+            self._check_length("tosses", shape)
+        elif shape not in (self.heads.shape, (len(self), 1)):
+            raise InputError(
+                f"heads is {self.heads.shape} in shape and tosses {shape}; they must match."
+            )
+
     def _checked_counts(self, values: ArrayLike) -> Ints:
-        counts = whole_numbers("counts", values, MAX_ROUNDS, self.place)[0]
+        counts, _ = whole_numbers("counts", values, MAX_ROUNDS, self.place)
         if counts.ndim:
             self._check_length("counts", counts.shape)
         return np.broadcast_to(counts, (len(self),))
 
-    def _checked_items(self, given: Names | None) -> Coded | None:
+    def _checked_items(self, names: Names | None) -> Coded | None:
         """Return a code for each row or, in a wide table, for each column."""
         if self.wide:
-            width = self.heads.shape[1]
-            items = encode("items", range(1, width + 1) if given is None else given)
-            if not width or len(items) != width or len(items.tidied().names) != width:
-                raise InputError(f"items must give each of the {width} columns a name of its own.")
-        elif given is None:
+            return self._items_of_columns(names)
+        if names is None:
             return None
-        elif self.same_coin is None:
+        return self._items_of_rows(names)
+
+    def _items_of_columns(self, names: Names | None) -> Coded:
+        width = self.heads.shape[1]
+        if names is None:
+            names = range(1, width + 1)
+        items = encode("items", names)
+        if not width or len(items) != width or len(items.tidied().names) != width:
+            raise InputError(f"items must give each of the {width} columns a name of its own.")
+        _check_n_items(items.names)
+        return items
+
+    def _items_of_rows(self, names: Names) -> Coded:
+        if self.same_coin is None:
             raise InputError(
                 "Items need --same-coin too, to say which rounds are measurements of one unit."
             )
-        else:
-            items = self._coded("items", given).tidied(None)
-            if (rows := np.flatnonzero(items.codes == UNKNOWN)).size:
-                others = and_others(rows.size - 1)
-                raise InputError(f"In {self.place(int(rows[0]))}, the item is missing{others}.")
-        if len(items.names) > MAX_ITEMS:
+        items = self._coded("items", names).tidied(key=None)
+        rows = np.flatnonzero(items.codes == UNKNOWN)
+        if rows.size:
+            where = self.place(int(rows[0]))
+            raise InputError(f"In {where}, the item is missing{and_others(rows.size - 1)}.")
+        _check_n_items(items.names)
+        if pair := lookalikes(items.names):
             raise InputError(
-                f"There are {len(items.names):,} items ({listing(items.names, 5)}); the limit is "
-                f"{MAX_ITEMS:,}."
-            )
-        if not self.wide and (pair := lookalikes(items.names)):
-            raise InputError(
-                f"The items {pair[0]!r} and {pair[1]!r} differ only by case or spaces; spell "
-                "them alike if they are one item, or rename one."
+                f"The items {pair[0]!r} and {pair[1]!r} differ only by case or spaces; "
+                "spell them alike if they are one item, or rename one."
             )
         return items
 
@@ -263,83 +371,124 @@ class Rounds:
                 f"The lengths differ: heads has {len(self):,} values and {name} has {size}."
             )
 
-    def _check_totals(self) -> None:
-        if not self.counts.any():
-            raise InputError("There are no rounds.")
-        if (too_many := np.argwhere(self.heads > self.tosses)).size:
-            first = tuple(too_many[0])
-            item = f" for {self.item_names[first[1]]!r}" if self.wide else ""
-            raise InputError(
-                f"In {self.place(int(first[0]))}, heads is {self.heads[first]}{item} but tosses is "
-                f"only {self.tosses[first]}{and_others(len(too_many) - 1)}."
-            )
-        # Summed as floats, which cannot wrap round; within the limits integers cannot either.
-        most = float(self.counts.max()) * int(self.tosses.max(initial=1)) * self.heads.size
-        if most <= MAX_ROUNDS:
+    def _check_heads_within_tosses(self) -> None:
+        too_many = np.argwhere(self.heads > self.tosses)
+        if not too_many.size:
             return
-        by_row = self.tosses.reshape(len(self), -1).sum(axis=1, dtype=float)
-        for name, total, limit in (
-            ("rounds", self.counts.sum(dtype=float), MAX_ROUNDS),
-            ("tosses", self.counts @ by_row, MAX_TOTAL_TOSSES),
-        ):
-            if total > limit:
-                raise InputError(f"There are {total:,.0f} {name} in all; the limit is {limit:,}.")
+        first = tuple(too_many[0])  # its row and, in a wide table, its item
+        for_item = f" for {self.item_names[first[1]]!r}" if self.wide else ""
+        raise InputError(
+            f"In {self.place(int(first[0]))}, heads is {self.heads[first]}{for_item} "
+            f"but tosses is only {self.tosses[first]}{and_others(len(too_many) - 1)}."
+        )
+
+    def _check_totals(self) -> None:
+        # Summed as floats, which cannot wrap round; within the limits integers cannot either.
+        upper_bound = float(self.counts.max()) * int(self.tosses.max(initial=1)) * self.heads.size
+        if upper_bound <= MAX_ROUNDS:
+            return
+        tosses_of_row = self._by_slot(self.tosses).sum(axis=1, dtype=float)
+        _check_total("rounds", self.counts.sum(dtype=float), MAX_ROUNDS)
+        _check_total("tosses", self.counts @ tosses_of_row, MAX_TOTAL_TOSSES)
 
     def _merge(self) -> tuple[Patterns, Codes, Codes]:
-        none = np.zeros((1, 1), dtype=np.int32)
-        by_slot = (len(self), -1)
-        rounds = Cells(
-            self.heads.reshape(by_slot),
-            self.tosses.reshape(by_slot),
-            none
-            if self.items is None
-            else self.items.codes.reshape((1, -1) if self.wide else by_slot),
-            none if self.covariates is None else self.covariates.of_row[:, None],
-        )
-        label = None if self.labels is None else self.labels.codes
-        stratum = None if self.weight_covariates is None else self.weight_covariates.of_row
+        """Return the patterns, the pattern of each row, and the kind of each round's cell."""
+        rounds = self._as_cells()
         if self.same_coin is None:
-            units, kind = units_of_rows(rounds, self.counts)
-            return *merge(units, label, stratum), kind
-        unit = number_units(self.same_coin.codes)
+            label = None if self.labels is None else self.labels.codes
+            stratum = None if self.weight_covariates is None else self.weight_covariates.of_row
+            units, kind_of_round = units_of_rows(rounds, self.counts)
+            patterns, pattern_of_row = merge(units, label, stratum)
+            return patterns, pattern_of_row, kind_of_round
+
+        unit_of_row = number_units(self.same_coin.codes)
+        is_alone = self.same_coin.codes == UNKNOWN
         gather = units_of_separate_rounds if self.apart else units_sharing
-        units, kind = gather(rounds, self.counts, unit, self.same_coin.codes == UNKNOWN)
-        patterns, pattern_of_unit = merge(
-            units,
-            None if label is None else self._label_of_unit(unit, label),
-            None if stratum is None else self._stratum_of_unit(unit, stratum),
+        units, kind_of_round = gather(rounds, self.counts, unit_of_row, is_alone)
+        label = self._label_of_unit(unit_of_row)
+        stratum = self._stratum_of_unit(unit_of_row)
+        patterns, pattern_of_unit = merge(units, label, stratum)
+        return patterns, pattern_of_unit[unit_of_row], kind_of_round
+
+    def _as_cells(self) -> Cells:
+        """Return each round as a cell, in columns that broadcast to (row, slot)."""
+        all_zero = np.zeros((1, 1), dtype=np.int32)
+        if self.items is None:
+            item = all_zero
+        elif self.wide:
+            item = self.items.codes[None, :]
+        else:
+            item = self.items.codes[:, None]
+        return Cells(
+            heads=self._by_slot(self.heads),
+            tosses=self._by_slot(self.tosses),
+            item=item,
+            setting=all_zero if self.covariates is None else self.covariates.of_row[:, None],
         )
-        return patterns, pattern_of_unit[unit], kind
 
-    def _label_of_unit(self, unit: Codes, label: Codes) -> Codes:
-        of_unit, clash = _one_for_each_unit(unit, label)
+    def _label_of_unit(self, unit_of_row: Codes) -> Codes | None:
+        """Return each unit's label, which any one of its rows may give."""
+        if self.labels is None:
+            return None
+        label_of_unit, clash = _one_for_each_unit(unit_of_row, self.labels.codes)
         if clash:
-            row, other = clash
+            row, other_row = clash
+            label = self.label_names[self.labels.codes[row]]
+            other_label = self.label_names[self.labels.codes[other_row]]
             raise InputError(
-                f"The same coin made {self.place(row)} and {self.place(other)}, but they are "
-                f"labelled {self.label_names[label[row]]!r} and {self.label_names[label[other]]!r}."
+                f"The same coin made {self.place(row)} and {self.place(other_row)}, "
+                f"but they are labelled {label!r} and {other_label!r}."
             )
-        return of_unit
+        return label_of_unit
 
-    def _stratum_of_unit(self, unit: Codes, stratum: Codes) -> Codes:
-        of_unit, clash = _one_for_each_unit(unit, stratum)
-        if clash and self.weight_covariates:
-            columns = self.weight_covariates.distinct.items()
-            name = next(n for n, c in columns if np.ptp(values_of(c)[stratum[list(clash)]]))
+    def _stratum_of_unit(self, unit_of_row: Codes) -> Codes | None:
+        """Return which distinct row of the weight covariates each unit has."""
+        if self.weight_covariates is None:
+            return None
+        stratum_of_unit, clash = _one_for_each_unit(unit_of_row, self.weight_covariates.of_row)
+        if clash:
+            row, other_row = clash
+            name = _first_difference(self.weight_covariates, row, other_row)
             raise InputError(
-                f"The same coin made {self.place(clash[0])} and {self.place(clash[1])}, but they "
-                f"differ in {name!r}. A weight covariate must be constant within a unit; one "
-                "that varies belongs in --covariates."
+                f"The same coin made {self.place(row)} and {self.place(other_row)}, "
+                f"but they differ in {name!r}. "
+                "A weight covariate must be constant within a unit; "
+                "one that varies belongs in --covariates."
             )
-        return of_unit
+        return stratum_of_unit
 
 
-def _one_for_each_unit(unit: Codes, codes: Codes) -> tuple[Codes, tuple[int, int] | None]:
+def _check_n_items(names: tuple[str, ...]) -> None:
+    if len(names) > MAX_ITEMS:
+        raise InputError(
+            f"There are {len(names):,} items ({listing(names, 5)}); the limit is {MAX_ITEMS:,}."
+        )
+
+
+def _check_total(noun: str, total: float, limit: int) -> None:
+    if total > limit:
+        raise InputError(f"There are {total:,.0f} {noun} in all; the limit is {limit:,}.")
+
+
+def _one_for_each_unit(unit_of_row: Codes, codes: Codes) -> tuple[Codes, tuple[int, int] | None]:
     """Return each unit's code, and two rows of one unit whose known codes differ, if any do."""
-    of_unit = np.full(unit.max() + 1, UNKNOWN, dtype=np.int32)
-    np.maximum.at(of_unit, unit, codes)
-    clashes = np.flatnonzero((codes != UNKNOWN) & (codes != of_unit[unit]))
+    code_of_unit = np.full(unit_of_row.max() + 1, UNKNOWN, dtype=np.int32)
+    np.maximum.at(code_of_unit, unit_of_row, codes)
+    clashes = np.flatnonzero((codes != UNKNOWN) & (codes != code_of_unit[unit_of_row]))
     if not clashes.size:
-        return of_unit, None
+        return code_of_unit, None
     row = int(clashes[0])
-    return of_unit, (row, int(np.argmax((unit == unit[row]) & (codes == of_unit[unit[row]]))))
+    unit = unit_of_row[row]
+    other_row = int(np.argmax((unit_of_row == unit) & (codes == code_of_unit[unit])))
+    return code_of_unit, (row, other_row)
+
+
+def _first_difference(covariates: Covariates, row: int, other_row: int) -> str:
+    """Return the name of the first covariate in which two rows differ."""
+    setting = covariates.of_row[row]
+    other_setting = covariates.of_row[other_row]
+    return next(
+        name
+        for name, column in covariates.distinct.items()
+        if values_of(column)[setting] != values_of(column)[other_setting]
+    )
