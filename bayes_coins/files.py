@@ -17,33 +17,46 @@ def check_outputs(
     paths: Iterable[Path], endings: Sequence[str], inputs: Iterable[Path | int] = ()
 ) -> None:
     """Refuse paths that could not be written, or that are one of the inputs (or its descriptor)."""
-    sources = [os.stat(source) for source in inputs if os.path.exists(source)]  # noqa: PTH110, PTH116
+    # Unlike Path's methods, these functions take a file descriptor too.
+    input_files = [os.stat(file) for file in inputs if os.path.exists(file)]  # noqa: PTH110, PTH116
     for path in paths:
         if path.suffix.lower() not in endings:
             raise InputError(f"Cannot write {path}: its name must end in {listing(endings)}.")
-        final = Path(os.path.realpath(path))
-        if final.is_symlink():
-            raise InputError(f"Cannot write {path}: it is a link that leads back to itself.")
-        folder = final.parent
-        if not folder.is_dir():
-            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"Cannot write {path}: it exists and is not a plain file.")
-        if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-            raise InputError(f"Cannot write {path}: permission denied.")
-        if path.exists() and any(os.path.samestat(path.stat(), source) for source in sources):
+        _check_writable(path)
+        if path.exists() and any(os.path.samestat(path.stat(), file) for file in input_files):
             raise InputError(f"Will not write {path}: it is an input. Choose another name.")
 
 
+def _check_writable(path: Path) -> None:
+    target = link_target(path)
+    if target.is_symlink():
+        raise InputError(f"Cannot write {path}: it is a link that leads back to itself.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it exists and is not a plain file.")
+    is_read_only = path.exists() and not os.access(path, os.W_OK)
+    if is_read_only or not os.access(target.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: permission denied.")
+
+
 def check_not_named_as_input(paths: Iterable[Path], input_name: str) -> None:
-    """A saved result knows only its input's name, and holds only some of its columns."""
+    """Refuse to replace a file that has the name of a saved result's input.
+
+    The result knows only that name, and holds only some of the input's columns.
+    """
     for path in paths:
-        names = path.name, Path(os.path.realpath(path)).name
-        if input_name.casefold() in map(str.casefold, names) and path.exists():
+        names = (path.name.casefold(), link_target(path).name.casefold())
+        if input_name.casefold() in names and path.exists():
             raise InputError(
-                f"Will not write {path}: the fit was made from a file of that name. Choose "
-                "another name."
+                f"Will not write {path}: the fit was made from a file of that name. "
+                "Choose another name."
             )
+
+
+def link_target(path: FilePath) -> Path:
+    """Return the absolute path with links followed. Unlike `Path.resolve`, it bears with a loop."""
+    return Path(os.path.realpath(path))
 
 
 @contextmanager
@@ -56,22 +69,25 @@ def written_whole(path: FilePath) -> Iterator[BinaryIO]:
 @contextmanager
 def written_together(paths: Sequence[FilePath]) -> Iterator[list[BinaryIO]]:
     """Give a file for each path. None takes its place until all of them are complete."""
-    finals = [Path(os.path.realpath(path)) for path in paths]
-    partials = [final.with_name(f".{uuid.uuid4().hex}.partial") for final in finals]
+    targets = [link_target(path) for path in paths]
+    # A draft stands in its target's folder, where a rename replaces the target in one step.
+    drafts = [target.with_name(f".{uuid.uuid4().hex}.partial") for target in targets]
     try:
         with ExitStack() as stack:
-            files: list[BinaryIO] = [stack.enter_context(each.open("xb")) for each in partials]
-            for final, partial in zip(finals, partials, strict=True):
-                if final.exists():
-                    shutil.copymode(final, partial)  # a private file stays private
+            files: list[BinaryIO] = [stack.enter_context(draft.open("xb")) for draft in drafts]
+            for target, draft in zip(targets, drafts, strict=True):
+                if target.exists():
+                    shutil.copymode(target, draft)  # a private file stays private
             yield files
             for file in files:
                 file.flush()
                 os.fsync(file.fileno())
-        for final, partial in zip(finals, partials, strict=True):
-            partial.replace(final)
+        for target, draft in zip(targets, drafts, strict=True):
+            draft.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(paths[0])) from error
+        # The message should name the user's path, and not a draft.
+        reason = error.strerror if error.strerror else str(error)
+        raise OSError(error.errno, reason, str(paths[0])) from error
     finally:
-        for partial in partials:
-            partial.unlink(missing_ok=True)
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
