@@ -13,7 +13,7 @@ from bayes_coins.results.labels import Labels
 from bayes_coins.settings import USUAL_FDR
 from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.origin import Origin
-from bayes_coins.tables.reading import Table, TableSource, read_table
+from bayes_coins.tables.reading import RoundsTable, TableSource, read_table
 from em_baseline.arrays import Ints
 from em_baseline.checks import InputError, listing
 from em_baseline.data.names import Coded
@@ -108,7 +108,7 @@ class Groups(Result, Mapping[str, GroupResult]):
         """Label new rounds, each by the fit of its own group."""
         return self.labelling(read_table(new, ReadOptions(), self.origin)).frame()
 
-    def labelling(self, new: Table | None = None) -> Labels:
+    def labelling(self, new: RoundsTable | None = None) -> Labels:
         fitted = self.comparisons
         if new is None:
             rows = rows_by_group(self.group_of_row)

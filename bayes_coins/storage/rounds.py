@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_coins.storage.nodes import Node, Record, Variables
-from bayes_coins.tables.origin import Cells, Origin, origin_of
+from bayes_coins.tables.origin import KeptTable, Origin, origin_of
 from em_baseline.data.covariates import values_of
 from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds
@@ -87,7 +87,7 @@ def unpack_origin(record: Record, node: Node) -> Origin:
     cells = None
     if "header" in record:
         parts = np.split(node["table"], record["part_ends"][:-1])
-        cells = Cells(tuple(record["header"]), tuple(map(bytes, parts)), node["used"])
+        cells = KeptTable(tuple(record["header"]), tuple(map(bytes, parts)), node["used"])
     return Origin(
         record["name"],
         record["columns"],

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from bayes_coins import progress
-from bayes_coins.tables.roles import Layout, Wanted
+from bayes_coins.tables.roles import TableLayout, TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 from em_baseline.checks import InputError
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ROWS_IN_A_BATCH = 500_000
 
 
-def parquet_sheet(path: Path, wanted: Wanted) -> Sheet:
+def parquet_sheet(path: Path, request: TableRequest) -> Sheet:
     def damaged(error: Exception) -> InputError:
         return InputError(f"{path} cannot be read as Parquet: {error}")
 
@@ -39,13 +39,13 @@ def parquet_sheet(path: Path, wanted: Wanted) -> Sheet:
         if file.schema_arrow.pandas_metadata:  # only pandas can restore its periods, bins and index
             import pandas as pd
 
-            return frame_sheet(pd.read_parquet(path), wanted)
+            return frame_sheet(pd.read_parquet(path), request)
     except pa.ArrowException as error:
         raise damaged(error) from None
-    return _sheet(wanted.layout(file.schema_arrow.names), parts(), file.metadata.num_rows)
+    return _sheet(request.layout(file.schema_arrow.names), parts(), file.metadata.num_rows)
 
 
-def frame_sheet(frame: "pd.DataFrame", wanted: Wanted) -> Sheet:
+def frame_sheet(frame: "pd.DataFrame", request: TableRequest) -> Sheet:
     width = frame.shape[1]
     named = any(name is not None and name not in frame.columns for name in frame.index.names)
     # An index of text may be all that marks a row as the totals.
@@ -55,7 +55,7 @@ def frame_sheet(frame: "pd.DataFrame", wanted: Wanted) -> Sheet:
         [_from_pandas(column) for _, column in frame.iloc[first : first + _ROWS_IN_A_BATCH].items()]
         for first in range(0, len(frame), _ROWS_IN_A_BATCH)
     )
-    layout = wanted.layout([str(name) for name in frame.columns], frame.shape[1] - width)
+    layout = request.layout([str(name) for name in frame.columns], frame.shape[1] - width)
     sheet = _sheet(layout, parts, len(frame))
     sheet.categorical.update(
         column for column, dtype in enumerate(frame.dtypes) if dtype == "category"
@@ -81,7 +81,7 @@ def _decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
-def _sheet(layout: Layout, parts: Iterable[Sequence[pa.Array]], n_rows: int) -> Sheet:
+def _sheet(layout: TableLayout, parts: Iterable[Sequence[pa.Array]], n_rows: int) -> Sheet:
     numeric: set[int] = set()
     counts = layout.count_columns
 

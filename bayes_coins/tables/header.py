@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayes_coins.tables.roles import USUAL, Layout, Wanted, matches
+from bayes_coins.tables.roles import USUAL, TableLayout, TableRequest, matches
 from em_baseline.checks import InputError, listing
 
 ROWS_SEARCHED = 50
@@ -18,19 +18,19 @@ type Reading = Sequence[Sequence[str]]  # the top rows split in one way, as by c
 class Header(NamedTuple):
     reading: int
     first_row: int  # of the rounds
-    layout: Layout
+    layout: TableLayout
 
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
-def find_header(readings: Sequence[Reading], wanted: Wanted) -> Header:
+def find_header(readings: Sequence[Reading], request: TableRequest) -> Header:
     """Take the first row that has the wanted columns, in the reading that gives it the most."""
-    if wanted.options.no_header:
+    if request.options.no_header:
         reading, row = _first_table_row(readings)
         names = [f"c{column + 1}" for column in range(len(readings[reading][row]))]
-        layout = wanted.layout(names)
+        layout = request.layout(names)
         _check_only_titles(readings[reading][:row], layout)
         return Header(reading, row, layout)
     for row in range(max(map(len, readings))):
@@ -38,7 +38,7 @@ def find_header(readings: Sequence[Reading], wanted: Wanted) -> Header:
         for reading, rows in enumerate(readings):
             try:
                 found.append(
-                    Header(reading, row + 1, wanted.layout(rows[row] if row < len(rows) else []))
+                    Header(reading, row + 1, request.layout(rows[row] if row < len(rows) else []))
                 )
             except InputError:
                 continue
@@ -49,12 +49,12 @@ def find_header(readings: Sequence[Reading], wanted: Wanted) -> Header:
                 _check_is_no_round(rows, row)
             _check_only_titles(rows[:row], layout)
             return best
-    raise explained_failure(readings, wanted)
+    raise explained_failure(readings, request)
 
 
-def explained_failure(readings: Sequence[Reading], wanted: Wanted) -> InputError:
+def explained_failure(readings: Sequence[Reading], request: TableRequest) -> InputError:
     """Explain from the row that has the most known names, or else from the first of the table."""
-    known = [*map(str, wanted.options.given().values()), *sum(USUAL.values(), ())]
+    known = [*map(str, request.options.given().values()), *sum(USUAL.values(), ())]
     reading, row = _first_table_row(readings)
 
     def likeness(cells: Sequence[str]) -> int:
@@ -66,7 +66,7 @@ def explained_failure(readings: Sequence[Reading], wanted: Wanted) -> InputError
     try:
         if not likeness(cells):
             _check_is_no_round(readings[reading], row)
-        wanted.layout(cells)
+        request.layout(cells)
     except InputError as error:
         return error
     raise AssertionError("a header that was refused has been accepted")
@@ -110,7 +110,7 @@ def _check_is_no_round(rows: Reading, row: int) -> None:
         )
 
 
-def _check_only_titles(rows: Reading, layout: Layout) -> None:
+def _check_only_titles(rows: Reading, layout: TableLayout) -> None:
     """Refuse to pass over rows above the header that could be rounds."""
     for cells in rows:
         if all(column < len(cells) and is_number(cells[column]) for column in layout.round_columns):

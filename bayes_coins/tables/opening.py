@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayes_coins.files import FilePath
 from bayes_coins.tables.frames import frame_sheet, parquet_sheet
-from bayes_coins.tables.roles import Wanted
+from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sheet import Sheet
 from bayes_coins.tables.text import text_sheet
 from em_baseline.checks import InputError
@@ -28,36 +28,36 @@ _GZIP = (".gz", ".bgz")
 
 
 @contextmanager
-def opened(source: TableSource, wanted: Wanted) -> Iterator[Sheet]:
+def opened(source: TableSource, request: TableRequest) -> Iterator[Sheet]:
     ending = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
-    if wanted.options.sheet is not None and ending not in _WORKBOOKS:
+    if request.options.sheet is not None and ending not in _WORKBOOKS:
         raise InputError("--sheet is for workbooks, and this table is not one.")
-    if wanted.options.no_header and (ending is None or ending in _PARQUET):
+    if request.options.no_header and (ending is None or ending in _PARQUET):
         raise InputError("--no-header is for text and workbooks; this table's columns have names.")
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "iloc") or source.ndim != 2:
             raise InputError(f"Cannot read a {type(source).__name__}; give a path or a DataFrame.")
-        yield frame_sheet(source, wanted)
+        yield frame_sheet(source, request)
         return
     path = Path(source)
     try:
         if ending in _WORKBOOKS:
             from bayes_coins.tables.workbook import workbook_sheet
 
-            yield workbook_sheet(path, wanted)
+            yield workbook_sheet(path, request)
         elif ending in _PARQUET:
             path.stat()  # Arrow's own message for a missing file is long
-            yield parquet_sheet(path, wanted)
+            yield parquet_sheet(path, request)
         else:
-            with _text_stream(path, wanted.options.encoding) as stream:
+            with _text_stream(path, request.options.encoding) as stream:
                 yield text_sheet(
                     stream,
-                    wanted,
+                    request,
                     None if source == "-" or ending in _GZIP else path.stat().st_size,
                 )
     except UnicodeError:
         raise InputError(
-            f"{path} is not {wanted.options.encoding or 'UTF-8'} text; name its encoding with "
+            f"{path} is not {request.options.encoding or 'UTF-8'} text; name its encoding with "
             "--encoding, such as cp1252 or utf-16."
         ) from None
     except (OSError, EOFError, zlib.error) as error:

@@ -8,24 +8,24 @@ from em_baseline.checks import InputError
 
 OFF = "none"
 
-type Columns = str | Sequence[str]
+type ColumnNames = str | Sequence[str]
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """Column names, where they are not the usual ones, and how to treat the file."""
 
-    heads: Columns | None = None
-    tosses: Columns | int | None = None
-    tails: Columns | None = None
-    percent: Columns | None = None
+    heads: ColumnNames | None = None
+    tosses: ColumnNames | int | None = None
+    tails: ColumnNames | None = None
+    percent: ColumnNames | None = None
     sequence: str | None = None
     count: str | None = None
     label: str | None = None
     same_coin: str | None = None
     item: str | None = None
-    covariates: Columns | None = None
-    weight_covariates: Columns | None = None
+    covariates: ColumnNames | None = None
+    weight_covariates: ColumnNames | None = None
     id: str | None = None
     by: str | None = None
     sheet: str | None = None

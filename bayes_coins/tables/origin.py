@@ -15,7 +15,7 @@ from em_baseline.data.rounds import Rounds
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class KeptTable:
     """Every row of the table as text, compressed, so that labels can be written beside it."""
 
     header: tuple[str, ...]
@@ -28,7 +28,7 @@ class Cells:
             for batch in _opened(part).iter_batches(50_000):
                 yield [column.cast(pa.string()) for column in batch.columns]
 
-    def without_unused(self) -> "Cells":
+    def without_unused(self) -> "KeptTable":
         """Other columns may hold names or birth dates, which have no place in a shared result."""
         if self.needed is None or len(self.needed) == len(self.header):
             return self
@@ -36,7 +36,7 @@ class Cells:
             _opened(part).read([str(column) for column in self.needed]) for part in self.parts
         )
         parts = tuple(_compressed([c.combine_chunks() for c in table.columns]) for table in tables)
-        return Cells(tuple(self.header[column] for column in self.needed), parts, self.used)
+        return KeptTable(tuple(self.header[column] for column in self.needed), parts, self.used)
 
     def column(self, name: str) -> pa.ChunkedArray:
         index = self.header.index(name)
@@ -96,7 +96,7 @@ class Origin:
     notes: tuple[str, ...]  # what was left out, and what looked doubtful
     line_word: str
     lines: Codes  # for each round's row
-    cells: Cells | None
+    cells: KeptTable | None
     path: Path | None = None  # kept only in memory, so that `save` cannot replace the input
 
     def place(self, row: int) -> str:

@@ -19,9 +19,9 @@ from bayes_coins.tables.cells import (
 )
 from bayes_coins.tables.covariates import CovariateText
 from bayes_coins.tables.opening import TableSource, opened
-from bayes_coins.tables.options import Columns, ReadOptions
-from bayes_coins.tables.origin import Cells, Origin
-from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, Wanted
+from bayes_coins.tables.options import ColumnNames, ReadOptions
+from bayes_coins.tables.origin import KeptTable, Origin
+from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, TableRequest
 from bayes_coins.tables.scanning import Scan, scan
 from bayes_coins.tables.sheet import Sheet
 from em_baseline.arrays import Bools, Ints
@@ -31,11 +31,11 @@ from em_baseline.data.covariates import Column
 from em_baseline.data.names import UNKNOWN, Coded, lookalikes
 from em_baseline.data.rounds import Rounds
 
-__all__ = ["Table", "TableSource", "read_rounds", "read_table"]
+__all__ = ["RoundsTable", "TableSource", "read_rounds", "read_table"]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RoundsTable:
     """A table's rounds, column by column, before they are merged into patterns."""
 
     numbers: dict[str, Any]  # heads, tosses and any counts; in a wide table, masked if not measured
@@ -71,17 +71,17 @@ class Table:
 def read_rounds(
     source: TableSource,
     *,
-    heads: Columns | None = None,
-    tosses: Columns | int | None = None,
-    tails: Columns | None = None,
-    percent: Columns | None = None,
+    heads: ColumnNames | None = None,
+    tosses: ColumnNames | int | None = None,
+    tails: ColumnNames | None = None,
+    percent: ColumnNames | None = None,
     sequence: str | None = None,
     count: str | None = None,
     label: str | None = None,
     same_coin: str | None = None,
     item: str | None = None,
-    covariates: Columns | None = None,
-    weight_covariates: Columns | None = None,
+    covariates: ColumnNames | None = None,
+    weight_covariates: ColumnNames | None = None,
     id: str | None = None,  # noqa: A002
     sheet: str | None = None,
     encoding: str | None = None,
@@ -102,18 +102,20 @@ def read_rounds(
     return read_table(source, ReadOptions(**options)).rounds()
 
 
-def read_table(source: TableSource, options: ReadOptions, like: Origin | None = None) -> Table:
+def read_table(
+    source: TableSource, options: ReadOptions, like: Origin | None = None
+) -> RoundsTable:
     """`like` is an earlier table, whose column options apply wherever they suit this one."""
     progress.say("Reading")
-    wanted = Wanted(options, like.options if like else {})
-    with opened(source, wanted) as sheet:
+    request = TableRequest(options, like.options if like else {})
+    with opened(source, request) as sheet:
         found = scan(sheet, options)
     layout, notes = sheet.layout, list[str]()
     if layout.items and "item" in layout.roles:
         raise InputError(
             "--item is for a long table, and several --heads for a wide one; give only one."
         )
-    if name := wanted.overlooked_count(layout):
+    if name := request.overlooked_count(layout):
         notes.append(
             f"The column {name!r} was not used. If it says how many times each row occurred, "
             f"give --count {name}; otherwise --count none."
@@ -164,14 +166,14 @@ def read_table(source: TableSource, options: ReadOptions, like: Origin | None = 
         tuple(notes),
         sheet.line_word,
         lines,
-        Cells(layout.header, found.parts, used, layout.used_columns),
+        KeptTable(layout.header, found.parts, used, layout.used_columns),
         path and Path(os.path.realpath(path)),
     )
     columns = {
         role: {text.name: text.column(used, place) for text in own}
         for role, own in covariates.items()
     }
-    return Table(numbers, names, columns, layout.items, origin)
+    return RoundsTable(numbers, names, columns, layout.items, origin)
 
 
 def _rows_used(

@@ -26,7 +26,7 @@ type Roles = dict[str, list[int]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     header: tuple[str, ...]
     # One for each round of a row. Where several columns play a role, they must agree.
     slots: list[Roles]
@@ -58,13 +58,13 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class TableRequest:
     """The user's options, and those of an earlier fit, which apply where the table suits them."""
 
     options: ReadOptions
     inherited: Mapping[str, str | bool]
 
-    def layout(self, cells: Sequence[str], n_row_names: int = 0) -> Layout:
+    def layout(self, cells: Sequence[str], n_row_names: int = 0) -> TableLayout:
         """Give the columns of this header their roles, or say what is missing."""
         header = tuple(cell.strip() for cell in cells)
         asked, constant = self._asked(header), None
@@ -101,9 +101,9 @@ class Wanted:
         described |= {role: ",".join(header[c] for c in columns) for role, columns in roles.items()}
         if constant is not None:
             described.setdefault("tosses", constant)
-        return Layout(header, slots, items, constant, roles, frozenset(categories), described)
+        return TableLayout(header, slots, items, constant, roles, frozenset(categories), described)
 
-    def overlooked_count(self, layout: Layout) -> str | None:
+    def overlooked_count(self, layout: TableLayout) -> str | None:
         """Name a column that looks like the count, unless it has a role or --count was given."""
         if "count" in self._asked(layout.header):
             return None

@@ -39,7 +39,7 @@ class Scan:
     complete: Bools  # whether a row has every count that it needs
     totals: Ints  # the rows that look like totals
     texts: dict[int, list[pa.Array]]  # of the columns with names or covariates
-    parts: tuple[bytes, ...]  # of `Cells`
+    parts: tuple[bytes, ...]  # of `KeptTable`
 
 
 class _Reading(NamedTuple):

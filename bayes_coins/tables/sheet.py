@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from bayes_coins.tables.roles import Layout
+from bayes_coins.tables.roles import TableLayout
 from em_baseline.arrays import Codes
 
 
@@ -26,7 +26,7 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    layout: Layout
+    layout: TableLayout
     batches: Iterator[Batch]
     line_word: str = "row"  # what the user's own program calls a place in the table
     decimal_point: bool = False  # whether "2.000" is known to be 2, and "2,000" to be 2000

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from bayes_coins import progress
 from bayes_coins.tables.header import ROWS_SEARCHED, Reading, find_header, is_number
-from bayes_coins.tables.roles import Layout, Wanted
+from bayes_coins.tables.roles import TableLayout, TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 from bayes_coins.tables.totals import calls_itself_a_total
 from em_baseline.checks import InputError
@@ -25,7 +25,7 @@ _LONGEST_CELL = 1 << 30
 _SEQUENCE_LINE = re.compile(r'"?([HT][HT\s,;]*|[01][01 ]*)"?[\s,;]*', re.IGNORECASE)
 
 
-def text_sheet(stream: TextIO, wanted: Wanted, size: int | None) -> Sheet:
+def text_sheet(stream: TextIO, request: TableRequest, size: int | None) -> Sheet:
     csv.field_size_limit(_LONGEST_CELL)
     top = [line.removeprefix("\ufeff") for line in islice(stream, ROWS_SEARCHED)]
     if any("\0" in line for line in top):
@@ -40,24 +40,26 @@ def text_sheet(stream: TextIO, wanted: Wanted, size: int | None) -> Sheet:
     readings = [[cells for cells, _ in rows] for rows in split]
     try:
         # Spaces come last, or a title that speaks of heads and tosses would be the header.
-        header = find_header(readings if wanted.options.no_header else readings[:-1], wanted)
+        header = find_header(readings if request.options.no_header else readings[:-1], request)
     except InputError:
-        if _lists_sequences(top, wanted):
-            return Sheet(wanted.layout(["sequence"]), _sequence_batches(chain(top, stream)), "line")
+        if _lists_sequences(top, request):
+            return Sheet(
+                request.layout(["sequence"]), _sequence_batches(chain(top, stream)), "line"
+            )
         if any(len(cells) > 1 for rows in readings[:-1] for cells in rows[-2:]):
             raise
-        header = find_header(readings, wanted)
+        header = find_header(readings, request)
     delimiter, layout = _DELIMITERS[header.reading], header.layout
     lines_done = split[header.reading][header.first_row - 1][1] if header.first_row else 0
     if _has_row_names(
         readings[header.reading][header.first_row :], top[lines_done:], delimiter, layout
     ):
-        layout = wanted.layout(["", *layout.header], n_row_names=1)
+        layout = request.layout(["", *layout.header], n_row_names=1)
     batches = _batches("".join(top[lines_done:]), stream, lines_done, delimiter, layout, size)
     return Sheet(layout, batches, "line", decimal_point=delimiter == "," and len(layout.header) > 1)
 
 
-def _has_row_names(rows: Reading, lines: list[str], delimiter: str, layout: Layout) -> bool:
+def _has_row_names(rows: Reading, lines: list[str], delimiter: str, layout: TableLayout) -> bool:
     """R writes row names first, and gives their column no name; so every row has one cell more."""
     rows = [cells for cells in rows if any(cells)]
     if not rows or {len(cells) for cells in rows} != {len(layout.header) + 1}:
@@ -93,7 +95,7 @@ def _top_rows(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
     return [(cells, reader.line_num) for cells in reader]
 
 
-def _lists_sequences(top: list[str], wanted: Wanted) -> bool:
+def _lists_sequences(top: list[str], request: TableRequest) -> bool:
     filled = [line.strip() for line in top if line.strip()]
     n_sequences = sum(bool(_SEQUENCE_LINE.fullmatch(line)) for line in filled)
     # Tosses are spaced one by one or in equal groups; a column of counts has no such rhythm.
@@ -101,7 +103,7 @@ def _lists_sequences(top: list[str], wanted: Wanted) -> bool:
     rhythm = {len(group) for own in groups for group in own[:-1]}
     is_table = len(rhythm) > 1 or any(len(own[-1]) > min(rhythm) for own in groups if own[1:])
     is_table |= bool(groups) and all(len(own) == 2 and len(own[0]) <= 3 for own in groups)
-    asked = wanted.options.heads or wanted.options.percent
+    asked = request.options.heads or request.options.percent
     return not (asked or is_table) and n_sequences > 0 and 2 * n_sequences >= len(filled)
 
 
@@ -114,7 +116,12 @@ def _sequence_batches(lines: Iterator[str]) -> Iterator[Batch]:
 
 
 def _batches(
-    pending: str, stream: TextIO, lines_done: int, delimiter: str, layout: Layout, size: int | None
+    pending: str,
+    stream: TextIO,
+    lines_done: int,
+    delimiter: str,
+    layout: TableLayout,
+    size: int | None,
 ) -> Iterator[Batch]:
     characters_done = 0
     while block := "".join([pending, stream.read(_BLOCK), stream.readline()]):
@@ -134,7 +141,7 @@ def _batches(
         lines_done += n_lines
 
 
-def _regular_block(block: str, delimiter: str, layout: Layout) -> list[pa.Array] | None:
+def _regular_block(block: str, delimiter: str, layout: TableLayout) -> list[pa.Array] | None:
     """Split a block quickly if each of its lines is one whole row."""
     quoted = '"' in block
     if (quoted and f'{delimiter} "' in block) or (

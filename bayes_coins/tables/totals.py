@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_coins.tables.cells import could_match, is_blank
-from bayes_coins.tables.roles import Layout
+from bayes_coins.tables.roles import TableLayout
 from bayes_coins.tables.sheet import Batch
 from em_baseline.arrays import Bools, Ints
 
@@ -39,7 +39,7 @@ def calls_itself_a_total(text: str) -> bool:
 class Totals:
     """Notes, batch by batch, what the text of each row says."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TableLayout) -> None:
         self.layout, self.n_rows = layout, 0
         counting = layout.round_columns.union(layout.roles.get("count", ()))
         self.columns = [column for column in range(len(layout.header)) if column not in counting]

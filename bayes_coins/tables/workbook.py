@@ -15,7 +15,7 @@ from python_calamine import (
 
 from bayes_coins.tables.cells import UNCALCULATED
 from bayes_coins.tables.header import ROWS_SEARCHED, find_header
-from bayes_coins.tables.roles import Wanted
+from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 from bayes_coins.tables.workbook_xml import merged_in_ods, uncalculated_cells
 from em_baseline.checks import InputError, listing
@@ -23,7 +23,7 @@ from em_baseline.checks import InputError, listing
 _ROWS_IN_A_BATCH = 100_000
 
 
-def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
+def workbook_sheet(path: Path, request: TableRequest) -> Sheet:
     """Return the sheet that was asked for, or else the only visible one that holds rounds."""
     is_ods = path.suffix.lower() == ".ods"
     try:
@@ -32,7 +32,7 @@ def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
         every = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in every]
         visible = [sheet.name for sheet in every if sheet.visible == SheetVisibleEnum.Visible]
-        chosen = visible if wanted.options.sheet is None and visible else _chosen(names, wanted)
+        chosen = visible if request.options.sheet is None and visible else _chosen(names, request)
         pages = {
             name: book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in chosen
         }
@@ -42,7 +42,7 @@ def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
     for name, page in pages.items():
         try:
             merged = merged_in_ods(path, name) if is_ods else page.merged_cell_ranges
-            sheets[name] = _sheet(_rows(path, page), merged or [], wanted)
+            sheets[name] = _sheet(_rows(path, page), merged or [], request)
         except InputError as error:
             errors[name] = error
     if len(sheets) > 1:
@@ -56,8 +56,8 @@ def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
     return next(iter(sheets.values()))
 
 
-def _chosen(names: list[str], wanted: Wanted) -> list[str]:
-    asked = str(wanted.options.sheet).strip()
+def _chosen(names: list[str], request: TableRequest) -> list[str]:
+    asked = str(request.options.sheet).strip()
     found = [name for name in names if name.strip().casefold() == asked.casefold()]
     if not found and asked.isdecimal() and 1 <= int(asked) <= len(names):
         found = [names[int(asked) - 1]]
@@ -79,9 +79,9 @@ def _rows(path: Path, page: CalamineSheet) -> list[list[Any]]:
     return rows
 
 
-def _sheet(rows: list[list[Any]], merged: list[Any], wanted: Wanted) -> Sheet:
+def _sheet(rows: list[list[Any]], merged: list[Any], request: TableRequest) -> Sheet:
     top = [list(map(_text, cells)) for cells in rows[:ROWS_SEARCHED]]
-    _, first_row, layout = find_header([top], wanted)
+    _, first_row, layout = find_header([top], request)
     # A cell merged down the rows is seen in each of them, but stored only in the first.
     for (first, column), (last, _) in merged:
         if first_row <= first < len(rows) and column < len(layout.header):

@@ -14,7 +14,7 @@ from bayes_coins.results.base import plain
 from bayes_coins.results.groups import Failure, GroupResult, Groups, rows_by_group
 from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.tables.options import ReadOptions
-from bayes_coins.tables.reading import Table, TableSource, read_table
+from bayes_coins.tables.reading import RoundsTable, TableSource, read_table
 from bayes_coins.workflows.comparing import run_job
 from bayes_coins.workflows.job import METHODS, Job
 from bayes_coins.workflows.parallel import Workers, derived_seed, fastest
@@ -63,7 +63,7 @@ def compare_by(
     return run_groups(table, job, max_coins, Workers(jobs, scheduler))
 
 
-def run_groups(table: Table, job: Job, max_coins: int | None, workers: Workers) -> Groups:
+def run_groups(table: RoundsTable, job: Job, max_coins: int | None, workers: Workers) -> Groups:
     if table.groups is None:
         raise InputError("by must name a column.")
     if job.method == "choose":
