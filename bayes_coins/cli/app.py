@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -15,7 +14,6 @@ from bayes_coins.cli import simulating
 from bayes_coins.cli.options import (
     File,
     FlagOptions,
-    InputOptions,
     Level,
     MixtureOptions,
     OutputOptions,
@@ -27,6 +25,7 @@ from bayes_coins.cli.options import (
     with_option_groups,
 )
 from bayes_coins.cli.streams import prepare_streams
+from bayes_coins.tables.options import ReadOptions
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _SECONDS_TO_UNWIND = 3
@@ -73,7 +72,7 @@ def demo(sampling: SamplingOptions, output: OutputOptions) -> None:
 @with_option_groups
 def compare(
     file: File,
-    columns: InputOptions,
+    columns: ReadOptions,
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
@@ -93,7 +92,7 @@ def compare(
 @with_option_groups
 def em(
     file: File,
-    columns: InputOptions,
+    columns: ReadOptions,
     mixture: MixtureOptions,
     workers: WorkerOptions,
     flags: FlagOptions,
@@ -113,7 +112,7 @@ def em(
 @with_option_groups
 def sample(
     file: File,
-    columns: InputOptions,
+    columns: ReadOptions,
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
@@ -133,7 +132,7 @@ def sample(
 @with_option_groups
 def choose(
     file: File,
-    columns: InputOptions,
+    columns: ReadOptions,
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
@@ -169,19 +168,16 @@ def report(
 @app.command()
 @with_option_groups
 def classify(
-    result: ResultFile, file: File, columns: InputOptions, flags: FlagOptions, output: OutputOptions
+    result: ResultFile, file: File, columns: ReadOptions, flags: FlagOptions, output: OutputOptions
 ) -> None:
     """Label probabilities for new rounds, from a saved fit."""
     from bayes_coins.cli import running
     from bayes_coins.cli.terminal import show_progress
-    from bayes_coins.tables.options import ReadOptions
     from bayes_coins.workflows.classifying import classify_table
 
     running.check_out(output, [result, file], (".csv", ".json", ".md", ".html"))
     with show_progress():
-        labels = classify_table(
-            running.reopened(result, flags, output), file, ReadOptions(**asdict(columns))
-        )
+        labels = classify_table(running.reopened(result, flags, output), file, columns)
     running.deliver(labels, output)
 
 

@@ -1,7 +1,7 @@
 """The options, in groups that commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
@@ -9,13 +9,11 @@ from typing import Annotated, Any
 
 import typer
 
+from bayes_coins.tables.options import DeclaredOption, ReadOptions, declared_options, flag
+
 
 def option(about: str, panel: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=about, rich_help_panel=panel, metavar=metavar)
-
-
-def _column(about: str, metavar: str = "COLUMN") -> Any:
-    return option(about, "Input", metavar)
 
 
 File = Annotated[
@@ -39,50 +37,6 @@ SpreadPrior = Annotated[str, option("Beta prior on the spread.", "Mixture", "aut
 ShowSteps = Annotated[
     bool, option("Print the E-step and M-step tables.", "EM", None, "--show-steps")
 ]
-
-
-@dataclass(frozen=True)
-class InputOptions:
-    heads: Annotated[
-        list[str] | None,
-        _column("By default heads or successes. A,B or '*_alt' are items.", "COLUMNS"),
-    ] = None
-    tosses: Annotated[
-        list[str] | None, _column("By default tosses or trials; or a number.", "COLUMNS|N")
-    ] = None
-    tails: Annotated[list[str] | None, _column("By default tails or failures.", "COLUMNS")] = None
-    percent: Annotated[
-        list[str] | None, _column("Heads as a percentage of the tosses.", "COLUMNS")
-    ] = None
-    sequence: Annotated[str | None, _column("Tosses written out, as HTTH or 1001.")] = None
-    count: Annotated[str | None, _column("Rounds that a row stands for; or none.")] = None
-    label: Annotated[str | None, _column("Known coins, by default coin; or none.")] = None
-    same_coin: Annotated[str | None, _column("Rounds with equal values share a coin.")] = None
-    item: Annotated[str | None, _column("Each round's sample, test or rater.")] = None
-    covariates: Annotated[
-        list[str] | None, _column("What theta depends on: a,C(b).", "COLUMNS")
-    ] = None
-    weight_covariates: Annotated[
-        list[str] | None, _column("What the weights depend on.", "COLUMNS")
-    ] = None
-    id: Annotated[str | None, _column("Names the rows in reports.")] = None
-    by: Annotated[str | None, _column("A separate fit for each value.")] = None
-    sheet: Annotated[str | None, _column("A workbook's sheet.", "NAME")] = None
-    encoding: Annotated[str | None, _column("If not UTF-8, as cp1252 or utf-16.", "NAME")] = None
-    no_header: Annotated[
-        bool,
-        option(
-            "The columns have no names; call them c1, c2 and so on.", "Input", None, "--no-header"
-        ),
-    ] = False
-    skip_missing: Annotated[
-        bool,
-        option("Leave out rows with empty counts or covariates.", "Input", None, "--skip-missing"),
-    ] = False
-    totals: Annotated[str | None, _column("What to do with rows of totals.", "skip|keep")] = None
-    keep_columns: Annotated[
-        bool, option("Save unused columns in a .nc too.", "Output", None, "--keep-columns")
-    ] = False
 
 
 @dataclass(frozen=True)
@@ -177,11 +131,36 @@ class OutputOptions:
     ] = None
 
 
+def _reading_parameter(declared: DeclaredOption) -> inspect.Parameter:
+    """Show Typer one reading option. Its value stays text, which the reader itself checks."""
+    about = declared.help
+    value_type: Any
+    if declared.is_switch:
+        value_type = bool
+        typer_option = option(about.brief, about.panel, None, flag(declared.name))
+    else:
+        value_type = list[str] | None if declared.takes_several else str | None
+        typer_option = option(about.brief, about.panel, about.metavar)
+    return inspect.Parameter(
+        name=declared.name,
+        kind=inspect.Parameter.KEYWORD_ONLY,
+        default=declared.default,
+        annotation=Annotated[value_type, typer_option],
+    )
+
+
+def _parameters_of(group: Any) -> Mapping[str, inspect.Parameter]:
+    """Return a group's fields as parameters that Typer understands."""
+    if group is ReadOptions:
+        return {declared.name: _reading_parameter(declared) for declared in declared_options()}
+    return inspect.signature(group).parameters
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each field of a command's dataclass parameters as an option of its own."""
     declared = inspect.signature(command).parameters
     groups = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
+    fields = {name: _parameters_of(group) for name, group in groups.items()}
 
     @wraps(command)
     def regrouped(**given: Any) -> None:

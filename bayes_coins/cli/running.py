@@ -15,7 +15,6 @@ from bayes_coins import cores, progress
 from bayes_coins.cli import parsing
 from bayes_coins.cli.options import (
     FlagOptions,
-    InputOptions,
     MixtureOptions,
     OutputOptions,
     SamplingOptions,
@@ -71,7 +70,7 @@ def reopened(path: Path, flags: FlagOptions, output: OutputOptions) -> Result:
 def fit_file(
     method: str,
     file: str,
-    columns: InputOptions,
+    columns: ReadOptions,
     mixture: MixtureOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
@@ -100,7 +99,7 @@ def fit_file(
         raise InputError("--show-steps is for one fit, and cannot go with --by.")
     with cores.at_most(workers.jobs), _arrow_threads():
         with show_progress():
-            result = _fitted(file, ReadOptions(**asdict(columns)), job, workers, max_coins)
+            result = _fitted(file, columns, job, workers, max_coins)
         deliver(result, output, show_steps=show_steps)
 
 

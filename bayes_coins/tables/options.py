@@ -1,41 +1,190 @@
-"""What a user can say about a table."""
+"""What a user can say about a table.
 
-from collections.abc import Iterable, Sequence
+Each option stands here once, as a field of `ReadOptions` with its help. The command line and the
+keywords of `read_rounds` are both made from these fields. As `--help` loads this module, it must
+import no slow library.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-from em_baseline.checks import InputError
+OFF = "none"  # in place of a column's name, it says that no column has the role
 
-OFF = "none"
-
-type ColumnNames = str | Sequence[str]
+type ColumnNames = str | Sequence[str]  # "a", "a,b", ["a", "b"] or a pattern such as "*_alt"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class OptionHelp:
+    """How an option is explained, in Python and on the command line."""
+
+    meaning: str  # whole sentences, for the docstring of `read_rounds`
+    brief: str  # a few words, for `--help`
+    metavar: str = "COLUMN"  # what `--help` shows for the value, unless the option is a switch
+    panel: str = "Input"  # the heading in `--help` under which it stands
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Column names, where they are not the usual ones, and how to treat the file."""
 
-    heads: ColumnNames | None = None
-    tosses: ColumnNames | int | None = None
-    tails: ColumnNames | None = None
-    percent: ColumnNames | None = None
-    sequence: str | None = None
-    count: str | None = None
-    label: str | None = None
-    same_coin: str | None = None
-    item: str | None = None
-    covariates: ColumnNames | None = None
-    weight_covariates: ColumnNames | None = None
-    id: str | None = None
-    by: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    no_header: bool = False
-    skip_missing: bool = False
-    totals: Literal["skip", "keep"] | None = None
-    keep_columns: bool = False
+    heads: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning='The column of heads; by default "heads" or "successes". Several columns, '
+            'as a list, "a,b" or "*_alt", are the items of a wide table.',
+            brief="By default heads or successes. A,B or '*_alt' are items.",
+            metavar="COLUMNS",
+        ),
+    ] = None
+    tosses: Annotated[
+        ColumnNames | int | None,
+        OptionHelp(
+            meaning='The column of tosses, by default "tosses" or "trials"; or one number for '
+            "all rounds. A wide table may have a column for each item.",
+            brief="By default tosses or trials; or a number.",
+            metavar="COLUMNS|N",
+        ),
+    ] = None
+    tails: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning='The column of tails, in place of the tosses; by default "tails" or '
+            '"failures". A wide table may have a column for each item.',
+            brief="By default tails or failures.",
+            metavar="COLUMNS",
+        ),
+    ] = None
+    percent: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning="In place of `heads`, the column or columns that give the heads as a "
+            "percentage of the tosses. Its digits must fit just one number of heads.",
+            brief="Heads as a percentage of the tosses.",
+            metavar="COLUMNS",
+        ),
+    ] = None
+    sequence: Annotated[
+        str | None,
+        OptionHelp(
+            meaning='The column of tosses written out, as HTTH or 1001; by default "sequence".',
+            brief="Tosses written out, as HTTH or 1001.",
+        ),
+    ] = None
+    count: Annotated[
+        str | None,
+        OptionHelp(
+            meaning='The column that says how many times each row occurred; by default "count".',
+            brief="Rounds that a row stands for; or none.",
+        ),
+    ] = None
+    label: Annotated[
+        str | None,
+        OptionHelp(
+            meaning='The column that names the coin where it is known; by default "coin".',
+            brief="Known coins, by default coin; or none.",
+        ),
+    ] = None
+    same_coin: Annotated[
+        str | None,
+        OptionHelp(
+            meaning="A column in which equal values mark the rounds that one coin made.",
+            brief="Rounds with equal values share a coin.",
+        ),
+    ] = None
+    item: Annotated[
+        str | None,
+        OptionHelp(
+            meaning="In a long table, the column of each round's sample, test or rater. It "
+            "needs `same_coin`.",
+            brief="Each round's sample, test or rater.",
+        ),
+    ] = None
+    covariates: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning="The columns on which theta depends. A column of text, or one that is "
+            'written "C(name)", is a category.',
+            brief="What theta depends on: a,C(b).",
+            metavar="COLUMNS",
+        ),
+    ] = None
+    weight_covariates: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning="The columns on which the weights depend, written as `covariates` are.",
+            brief="What the weights depend on.",
+            metavar="COLUMNS",
+        ),
+    ] = None
+    id: Annotated[
+        str | None,
+        OptionHelp(
+            meaning="The column that names the rows in reports.",
+            brief="Names the rows in reports.",
+        ),
+    ] = None
+    by: Annotated[
+        str | None,
+        OptionHelp(
+            meaning="The column whose values divide the rows into groups, each with its own fit.",
+            brief="A separate fit for each value.",
+        ),
+    ] = None
+    sheet: Annotated[
+        str | None,
+        OptionHelp(
+            meaning="A workbook's sheet, by its name or its number from 1; by default the one "
+            "visible sheet that holds rounds.",
+            brief="A workbook's sheet.",
+            metavar="NAME",
+        ),
+    ] = None
+    encoding: Annotated[
+        str | None,
+        OptionHelp(
+            meaning='The encoding of a text file, such as "cp1252" or "utf-16"; by default UTF-8.',
+            brief="If not UTF-8, as cp1252 or utf-16.",
+            metavar="NAME",
+        ),
+    ] = None
+    no_header: Annotated[
+        bool,
+        OptionHelp(
+            meaning='Whether the columns have no names. They are then called "c1", "c2" and so on.',
+            brief="The columns have no names; call them c1, c2 and so on.",
+        ),
+    ] = False
+    skip_missing: Annotated[
+        bool,
+        OptionHelp(
+            meaning="Whether to leave out rows with an empty count or covariate, which are "
+            "otherwise an error.",
+            brief="Leave out rows with empty counts or covariates.",
+        ),
+    ] = False
+    totals: Annotated[
+        Literal["skip", "keep"] | None,
+        OptionHelp(
+            meaning="Whether to skip rows that look like the totals of others, or to keep them "
+            "as rounds. By default such a row is an error.",
+            brief="What to do with rows of totals.",
+            metavar="skip|keep",
+        ),
+    ] = None
+    keep_columns: Annotated[
+        bool,
+        OptionHelp(
+            meaning="Whether a result that is saved as .nc holds the unused columns too.",
+            brief="Save unused columns in a .nc too.",
+            panel="Output",
+        ),
+    ] = False
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuse options that would be wrong for any table."""
+        from em_baseline.checks import InputError  # which loads NumPy
+
         if self.totals not in (None, "skip", "keep"):
             raise InputError(f"totals is {self.totals!r}; expected skip or keep.")
         if self.heads and self.percent:
@@ -43,16 +192,54 @@ class ReadOptions:
 
     def given(self) -> dict[str, str | bool]:
         """Return the options that were set, each as the command line would spell it."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        spelled = {name: _spelled(value) for name, value in values.items() if value is not None}
-        return {name: value for name, value in spelled.items() if value}
+        given: dict[str, str | bool] = {}
+        for field in fields(self):
+            if spelled := _spelled(getattr(self, field.name)):
+                given[field.name] = spelled
+        return given
 
 
-def _spelled(value: object) -> str | bool:
-    if isinstance(value, bool | str):
-        return value
-    return ",".join(map(str, value)) if isinstance(value, Iterable) else str(value)
+class DeclaredOption(NamedTuple):
+    """One field of `ReadOptions`, taken apart."""
+
+    name: str
+    annotation: Any  # the type alone, without its help
+    default: object
+    help: OptionHelp
+
+    @property
+    def is_switch(self) -> bool:
+        """Whether the option is on or off, and takes no value on the command line."""
+        return self.annotation is bool
+
+    @property
+    def takes_several(self) -> bool:
+        """Whether the option can name several columns."""
+        return ColumnNames in get_args(self.annotation)
+
+
+def declared_options() -> Iterator[DeclaredOption]:
+    """Go through the reading options, in the order in which they are listed to users."""
+    for field in fields(ReadOptions):
+        annotation, option_help = get_args(field.type)
+        yield DeclaredOption(
+            name=field.name,
+            annotation=annotation,
+            default=field.default,
+            help=option_help,
+        )
 
 
 def flag(option: str) -> str:
+    """Return an option's name on the command line: "--same-coin" for "same_coin"."""
     return "--" + option.replace("_", "-")
+
+
+def _spelled(value: object) -> str | bool:
+    if value is None:
+        return ""
+    if isinstance(value, bool | str):
+        return value
+    if isinstance(value, Iterable):
+        return ",".join(map(str, value))
+    return str(value)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +18,9 @@ from bayes_coins.tables.cells import (
     distinct_texts,
 )
 from bayes_coins.tables.covariates import CovariateText
+from bayes_coins.tables.keywords import with_keywords_of
 from bayes_coins.tables.opening import TableSource, opened
-from bayes_coins.tables.options import ColumnNames, ReadOptions
+from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.origin import KeptTable, Origin
 from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, TableRequest
 from bayes_coins.tables.scanning import Scan, scan
@@ -68,37 +69,57 @@ class RoundsTable:
         )
 
 
-def read_rounds(
-    source: TableSource,
-    *,
-    heads: ColumnNames | None = None,
-    tosses: ColumnNames | int | None = None,
-    tails: ColumnNames | None = None,
-    percent: ColumnNames | None = None,
-    sequence: str | None = None,
-    count: str | None = None,
-    label: str | None = None,
-    same_coin: str | None = None,
-    item: str | None = None,
-    covariates: ColumnNames | None = None,
-    weight_covariates: ColumnNames | None = None,
-    id: str | None = None,  # noqa: A002
-    sheet: str | None = None,
-    encoding: str | None = None,
-    no_header: bool = False,
-    skip_missing: bool = False,
-    totals: Literal["skip", "keep"] | None = None,
-    keep_columns: bool = False,
-) -> Rounds:
-    """Read rounds from a text table, workbook, Parquet or sequence file, "-", or a DataFrame.
+@with_keywords_of(ReadOptions, without={"by"})  # groups are for `compare_by`
+def read_rounds(source: TableSource, **options: Any) -> Rounds:
+    """Read rounds from a text table, a workbook, Parquet, a list of sequences or a DataFrame.
 
-    The arguments are the command line's options. Column names are needed only where they are not
-    heads or successes, tosses or trials, tails or failures, sequence, count and coin; "none" turns
-    one off. `tosses` may be a number. Several `heads`, as "a,b" or "*_alt", are the items of a wide
-    table. `totals` says what to do with rows that sum others. `keep_columns` saves the columns that
-    were not used in a .nc file too.
+    A row is a round: some heads out of some tosses. Columns with the usual names are found by
+    themselves, in any letter case, and the name "none" turns one of them off. Once you name the
+    heads, a percentage or a sequence, no count, coin or sequence column is used unasked. The
+    keywords are the command line's input options, and messages spell them as it does.
+
+    Parameters
+    ----------
+    source : str, path or DataFrame
+        The table, or "-" for standard input. A file's ending tells its kind: .xlsx, .xlsm, .xlsb,
+        .xls and .ods are workbooks, and .parquet and .pq are Parquet. Any other is text, with
+        commas, semicolons, tabs, pipes or spaces between its cells, or with one sequence such as
+        HTTH on each line. Text that ends in .gz is unpacked.
+    {options}
+
+    Returns
+    -------
+    Rounds
+        The checked rounds. Their `source.columns` says which columns were used, and their
+        `source.notes` says what was left out or looked doubtful.
+
+    Raises
+    ------
+    InputError
+        If the table cannot be read, lacks a column or has a bad cell. The message gives the first
+        such cell's line, column and value.
+
+    See Also
+    --------
+    Rounds : Make rounds from arrays.
+    compare_by : Read a table with the same keywords, and fit each of its groups.
+
+    Examples
+    --------
+    >>> import bayes_coins as bc
+    >>> bc.read_rounds(bc.two_coins_path())
+    Rounds(5 rounds, 33 heads in 50 tosses, 5 patterns)
+
+    Columns with other names must be named:
+
+    >>> import pandas as pd
+    >>> lots = pd.DataFrame({"faulty": [2, 0, None, 7], "tested": [40, 40, 40, 50]})
+    >>> rounds = bc.read_rounds(lots, heads="faulty", tosses="tested", skip_missing=True)
+    >>> rounds
+    Rounds(3 rounds, 9 heads in 130 tosses, 3 patterns)
+    >>> rounds.source.notes
+    ('Left out 1 row with empty counts.',)
     """
-    options = {name: value for name, value in locals().items() if name != "source"}
     return read_table(source, ReadOptions(**options)).rounds()
 
 
@@ -106,6 +127,7 @@ def read_table(
     source: TableSource, options: ReadOptions, like: Origin | None = None
 ) -> RoundsTable:
     """`like` is an earlier table, whose column options apply wherever they suit this one."""
+    options.check()
     progress.say("Reading")
     request = TableRequest(options, like.options if like else {})
     with opened(source, request) as sheet:
