@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayes_coins as bc
-from bayes_coins.tables import text
+from bayes_coins.tables import splitting
 from tests.conftest import HEADS
 from tests.conftest import TWO_COINS_CSV as CLEAN
 
@@ -148,7 +148,7 @@ def test_labels_stay_text(table):
 
 
 def test_lines_are_right_across_blocks(table, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK", 37)
+    monkeypatch.setattr(splitting, "_CHARACTERS_IN_A_BLOCK", 37)
     rng = np.random.default_rng(0)
     forms = ["1,5,x,a\n", '2,5,"two\nlines",b\n', "\n", "3,5\n", '4,5,"q",c\n', '5,5,y,"end\n"\n']
     chosen = [forms[i] for i in rng.choice(len(forms), 600, p=[0.7, 0.05, 0.05, 0.05, 0.1, 0.05])]

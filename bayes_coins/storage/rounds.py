@@ -3,7 +3,8 @@
 import numpy as np
 
 from bayes_coins.storage.nodes import Node, Record, Variables
-from bayes_coins.tables.origin import KeptTable, Origin, origin_of
+from bayes_coins.tables.kept import KeptTable
+from bayes_coins.tables.origin import Origin, origin_of
 from em_baseline.data.covariates import values_of
 from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds

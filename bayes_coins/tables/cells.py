@@ -1,4 +1,4 @@
-"""Turning columns of text into counts and names."""
+"""Turning a column's cells into counts: from numbers, from percentages and from sequences."""
 
 import re
 from decimal import Decimal
@@ -7,140 +7,135 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from em_baseline.arrays import Bools, Codes, Ints
+from bayes_coins.tables.arrow_text import has_match, is_among
+from bayes_coins.tables.spellings import MISSING_NUMBERS, TRUTH_VALUES
+from em_baseline.arrays import Ints
 
-# A count is never negative, so these can stand in its place.
-EMPTY, NOT_A_COUNT, NOT_WHOLE, AMBIGUOUS, TOO_LARGE = range(-1, -6, -1)
-NOT_A_SEQUENCE, NOT_A_PERCENTAGE, TOO_COARSE = range(-6, -9, -1)
+# A count is never negative, so the reason that a cell holds none can stand in its place.
+EMPTY = -1  # it stands above the rest, since it alone can be skipped
+NOT_A_COUNT = -2  # text, or a negative number
+NOT_WHOLE = -3  # 2.5
+AMBIGUOUS = -4  # 2.000, where that could be 2 or 2000
+TOO_LARGE = -5  # past the limit
+NOT_A_SEQUENCE = -6  # HXT
+NOT_A_PERCENTAGE = -7  # 40.0% of 3 tosses
+TOO_COARSE = -8  # 33% of 1000 tosses
 
-# How programs spell a missing value. Names match exactly, since Na and Nan may well be meant.
-MISSING_NAMES = (
-    "NA",
-    "N/A",
-    "n/a",
-    "na",
-    "#N/A",
-    "<NA>",
-    "NaN",
-    "nan",
-    "NaT",
-    "NULL",
-    "null",
-    "\\N",
-)
-UNKNOWN_MARKS = ("None", ".", "?")
-MISSING_NUMBERS = ("", *sorted({text.lower() for text in MISSING_NAMES + UNKNOWN_MARKS}))
-TRUTH = ("false", "true", "no", "yes")  # by turns 0 and 1
-ERROR_VALUE = r"#[A-Z/0]+[!?]"  # such as #REF!
-UNCALCULATED = "an uncalculated formula"  # what stands in such a cell
-
-_PERCENTAGE = re.compile(r"(\d{1,3}(?:[.,]\d*)?(?:e-\d{1,2})?)\s*%?")
-_ONE_GROUP = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(
+_ONE_GROUP = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 2.000 or 2,000
+_GROUPED = re.compile(  # 1 200, 1'200 or 1,200,000.00
     r"[1-9]\d{0,2}(?P<mark>[.,'\u2019\s])\d{3}((?P=mark)\d{3})*(?P<zeros>[.,]0+)?"
 )
-_DECIMAL = re.compile(r"\+?\d{1,30}([.,]\d{0,30})?(e[+-]?\d{1,2})?")
+_DECIMAL = re.compile(r"\+?\d{1,30}([.,]\d{0,30})?(e[+-]?\d{1,2})?")  # 12, 12,0 or 1.2e1
+_PERCENTAGE = re.compile(r"(?P<number>\d{1,3}(?:[.,]\d*)?(?:e-\d{1,2})?)\s*%?")
+_SEQUENCE = r"^([HT][HT\s\p{Z},;]*|[01][01\s\p{Z}]*)$"
+_FINEST_STEP = 1e-5  # of a percentage; later digits may be a float's rounding
 
 
 def parse_counts(
     column: pa.Array, limit: int, decimal_point: bool, *, truths: bool = False
 ) -> Ints:
-    """Return each cell's count, or the reason that it is none."""
+    """Return each cell's count, or the reason that it is none.
+
+    `decimal_point` says that a point is known to mark decimals. With `truths`, words such as TRUE
+    and no count as 1 and 0.
+    """
     if pa.types.is_integer(column.type):
         numbers = np.asarray(column.to_numpy())
         if numbers.min() >= 0 and numbers.max() <= limit:
             return numbers
-        column = column.cast(pa.string())
-    distinct = column.dictionary_encode()
-    texts = (text.strip().lower() for text in distinct.dictionary.to_pylist())
-    values = [
-        TRUTH.index(text) % 2 if truths and text in TRUTH else _count(text, limit, decimal_point)
+    texts, text_of_row = _distinct_in_lower_case(column)
+    counts = [
+        TRUTH_VALUES[text]
+        if truths and text in TRUTH_VALUES
+        else _count(text, limit, decimal_point)
         for text in texts
     ]
-    return np.asarray(np.array(values, dtype=np.int64)[distinct.indices.to_numpy()])
+    return np.array(counts, dtype=np.int64)[text_of_row]
+
+
+def _distinct_in_lower_case(column: pa.Array) -> tuple[list[str], Ints]:
+    """Return a column's distinct texts and which each row has, so that each is parsed only once."""
+    encoded = column.cast(pa.string()).dictionary_encode()
+    texts = [text.strip().lower() for text in encoded.dictionary.to_pylist()]
+    return texts, encoded.indices.to_numpy()
 
 
 def _count(text: str, limit: int, decimal_point: bool) -> int:
     if text in MISSING_NUMBERS:
         return EMPTY
-    if _ONE_GROUP.fullmatch(text):
-        if not decimal_point:
-            return AMBIGUOUS
+    if not _ONE_GROUP.fullmatch(text):
+        text = _without_thousands_marks(text)
+    elif decimal_point:
         text = text.replace(",", "")
-    elif (grouped := _GROUPED.fullmatch(text)) and grouped["mark"] not in (grouped["zeros"] or ""):
-        text = text.removesuffix(grouped["zeros"] or "").replace(grouped["mark"], "")
+    else:
+        return AMBIGUOUS
     if not _DECIMAL.fullmatch(text):
         return NOT_A_COUNT
     value = Decimal(text.replace(",", "."))
     if value > limit:
         return TOO_LARGE
-    return int(value) if value == int(value) else NOT_WHOLE
+    if value != int(value):
+        return NOT_WHOLE
+    return int(value)
+
+
+def _without_thousands_marks(text: str) -> str:
+    """Return "1200" for "1 200" or "1,200.00", and text of any other form as it is."""
+    match = _GROUPED.fullmatch(text)
+    if not match:
+        return text
+    parts = match.groupdict(default="")
+    if parts["mark"] in parts["zeros"]:  # one mark cannot be for both thousands and decimals
+        return text
+    return text.removesuffix(parts["zeros"]).replace(parts["mark"], "")
 
 
 def parse_percentages(column: pa.Array, tosses: Ints) -> Ints:
-    """Return the heads that each percentage stands for, if its digits pin them down."""
-    distinct = column.cast(pa.string()).dictionary_encode()
-    texts = [text.strip().lower() for text in distinct.dictionary.to_pylist()]
-    numbers = [
-        found and Decimal(found[1].replace(",", ".")) for found in map(_PERCENTAGE.fullmatch, texts)
-    ]
-    percent, last_digit = np.array(
-        [
-            (np.nan, 1) if n is None else (float(n), max(1e-5, 10.0 ** int(n.as_tuple().exponent)))
-            for n in numbers
-        ]
-    ).T[:, distinct.indices.to_numpy()]
-    size = np.maximum(tosses, 0)
-    heads = np.round(percent * size / 100)
-    miss = np.abs(heads - percent * size / 100)  # in heads
-    fits = (miss < last_digit * size / 100) & (heads <= size) | (size == 0) & (percent >= 0)
+    """Return the heads that each percentage stands for, or the reason that it pins down none.
+
+    The nearest number of heads must lie within one step of the percentage's last digit, which
+    allows for rounding either way. The next nearest must not round to the same percentage.
+    """
+    texts, text_of_row = _distinct_in_lower_case(column)
+    percent, step = np.array([_percentage(text) for text in texts])[text_of_row].T
+    known_tosses = np.maximum(tosses, 0)
+    exact_heads = percent * known_tosses / 100
+    heads = np.round(exact_heads)
+    distance = np.abs(heads - exact_heads)
+
+    nearest_fits = (distance < step * known_tosses / 100) & (heads <= known_tosses)
+    nearest_fits |= (known_tosses == 0) & (percent >= 0)
     # Trailing zeros are often dropped, so the column's finest value says how it was rounded.
-    several = 1 - miss <= last_digit.min() / 2 * size / 100
-    found = np.where(fits, np.where(several, TOO_COARSE, np.nan_to_num(heads)), NOT_A_PERCENTAGE)
-    missing = np.isin(texts, MISSING_NUMBERS)[distinct.indices.to_numpy()]
-    return np.where(missing, np.where(tosses == 0, 0, EMPTY), found).astype(np.int64)
+    next_fits = 1 - distance <= step.min() / 2 * known_tosses / 100
+    is_missing = np.isin(texts, MISSING_NUMBERS)[text_of_row]
+
+    heads[next_fits] = TOO_COARSE
+    heads[~nearest_fits] = NOT_A_PERCENTAGE
+    heads[is_missing] = EMPTY
+    heads[is_missing & (tosses == 0)] = 0  # no tosses have no percentage to give
+    return np.asarray(heads, dtype=np.int64)
+
+
+def _percentage(text: str) -> tuple[float, float]:
+    """Return a percentage, or NaN, and the step of its last digit: (33.3, 0.1) for "33.3%"."""
+    match = _PERCENTAGE.fullmatch(text)
+    if not match:
+        return np.nan, 1.0
+    number = Decimal(match["number"].replace(",", "."))
+    step = 10.0 ** int(number.as_tuple().exponent)
+    return float(number), max(_FINEST_STEP, step)
 
 
 def parse_sequences(column: pa.Array) -> tuple[Ints, Ints]:
     """Return the heads and tosses of sequences such as HTTH or 1001, or the reason for none."""
-    text = pc.ascii_upper(pc.utf8_trim_whitespace(column))
-    heads, tails, ones, zeros = (
-        pc.count_substring(text, mark).to_numpy().astype(np.int64) for mark in "HT10"
-    )
-    valid = pc.match_substring_regex(text, r"^([HT][HT\s\p{Z},;]*|[01][01\s\p{Z}]*)$")
-    missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_NUMBERS))
-    fault = np.where(missing.to_numpy(zero_copy_only=False), EMPTY, NOT_A_SEQUENCE)
-    good = valid.to_numpy(zero_copy_only=False)
-    return np.where(good, heads + ones, fault), np.where(good, heads + tails + ones + zeros, fault)
+    sequences = pc.ascii_upper(pc.utf8_trim_whitespace(column))
 
+    def occurrences(mark: str) -> Ints:
+        return np.asarray(pc.count_substring(sequences, mark).to_numpy(), dtype=np.int64)
 
-def is_blank(column: pa.Array) -> Bools:
-    if column.type != pa.string():  # whole numbers, none of them missing
-        return np.zeros(len(column), dtype=bool)
-    text = pc.utf8_trim_whitespace(column) if could_match(column, r"[\s\p{Z}]") else column
-    return np.asarray(pc.binary_length(text).to_numpy() == 0)
-
-
-def bytes_of(text: pa.Array) -> np.ndarray:
-    """Return a column's text end to end, without a copy."""
-    _, offsets, data = text.buffers()
-    ends = np.frombuffer(offsets, dtype=np.int32)[[text.offset, text.offset + len(text)]]
-    return np.frombuffer(data or b"", dtype=np.uint8)[ends[0] : ends[1]]
-
-
-def could_match(text: pa.Array, pattern: str) -> bool:
-    """Search all of a column's text at once, which is many times quicker than cell by cell."""
-    if text.type != pa.string():
-        return False
-    joined = bytes_of(text)
-    ends = pa.py_buffer(np.array([0, joined.size], dtype=np.int32))
-    whole = pa.Array.from_buffers(pa.string(), 1, [None, ends, pa.py_buffer(joined)])
-    return bool(pc.match_substring_regex(whole, pattern, ignore_case=True)[0].as_py())
-
-
-def distinct_texts(parts: list[pa.Array]) -> tuple[Codes, pa.Array]:
-    """Return each cell's place among a column's distinct texts, and those texts."""
-    encoded = pc.utf8_trim_whitespace(pa.chunked_array(parts, pa.string())).dictionary_encode()
-    return np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks]), encoded.chunks[
-        -1
-    ].dictionary
+    heads = occurrences("H") + occurrences("1")
+    tails = occurrences("T") + occurrences("0")
+    is_valid = has_match(sequences, _SEQUENCE)
+    is_missing = is_among(pc.ascii_lower(sequences), MISSING_NUMBERS)
+    reason = np.where(is_missing, EMPTY, NOT_A_SEQUENCE)
+    return np.where(is_valid, heads, reason), np.where(is_valid, heads + tails, reason)

@@ -1,84 +1,106 @@
 """A covariate's text as numbers or as a category."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_coins.tables.cells import MISSING_NAMES, MISSING_NUMBERS, TRUTH, UNCALCULATED
-from em_baseline.arrays import Bools, Codes
+from bayes_coins.tables.arrow_text import DistinctTexts, has_match, is_among
+from bayes_coins.tables.spellings import MISSING_NAMES, MISSING_NUMBERS, TRUTH_VALUES, is_broken
+from em_baseline.arrays import Bools, Codes, Floats
 from em_baseline.checks import InputError
 from em_baseline.data.counts import Place
 from em_baseline.data.covariates import Column, mixed_column
 from em_baseline.data.names import Coded
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+|inf|infinity)(e[+-]?\d+)?$"
-_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
-_ERROR = re.compile(r"#[A-Z/0]+[!?]|" + re.escape(UNCALCULATED))
+_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"  # 1,200 or 1,200.5
 
 
 class CovariateText:
-    """A column's distinct texts, and which of them each row has."""
+    """A covariate as the table spells it. It is a category if marked so, or if it has no number.
+
+    The work is done on the column's distinct texts, and so the private arrays go by text.
+    """
 
     def __init__(
-        self, name: str, codes: Codes, texts: pa.Array, is_category: bool, decimal_point: bool
+        self, name: str, column: DistinctTexts, *, is_category: bool, decimal_point: bool
     ) -> None:
-        self.name, self.codes, self.texts, self.decimal_point = name, codes, texts, decimal_point
-        lower = pc.utf8_lower(pc.replace_substring(texts, "\N{MINUS SIGN}", "-"))
-        truth = pc.index_in(lower, pa.array(TRUTH))
-        self.lower = (
-            lower
-            if truth.null_count == len(texts)
-            else pc.coalesce(pc.bit_wise_and(truth, 1).cast(pa.string()), lower)
-        )
-        self.numeric = _found(
-            pc.match_substring_regex(pc.replace_substring(self.lower, ",", ""), _NUMBER)
-        )
-        self.is_category = is_category or not self.numeric.any()
-        # Among levels, "none" or "-" may well be one.
-        missing = (
-            pc.is_in(texts, pa.array(MISSING_NAMES))
-            if self.is_category
-            else pc.is_in(lower, pa.array(MISSING_NUMBERS))
-        )
-        self._missing = _found(missing) | _found(pc.equal(texts, ""))
+        self.name = name
+        self._text_of_row = column.codes
+        self._texts = column.texts
+        self._decimal_point = decimal_point
+
+        lower_case = pc.utf8_lower(pc.replace_substring(column.texts, "\N{MINUS SIGN}", "-"))
+        self._numerals = _truths_as_digits(lower_case)
+        self._is_number = has_match(pc.replace_substring(self._numerals, ",", ""), _NUMBER)
+        self._is_category = is_category or not self._is_number.any()
+        if self._is_category:  # among levels, "none" or "." may well be one
+            self._is_missing = is_among(column.texts, ("", *MISSING_NAMES))
+        else:
+            self._is_missing = is_among(lower_case, MISSING_NUMBERS)
 
     @property
     def missing(self) -> Bools:
-        return np.asarray(self._missing[self.codes])
+        """Which rows have no value."""
+        return self._is_missing[self._text_of_row]
 
     def column(self, used: Bools, place: Place) -> Column:
-        codes = self.codes[used]
-        seen = np.bincount(codes, minlength=len(self.texts)) > 0
+        """Return the values in the rows that are used. Faults in other rows do not matter."""
+        codes = self._text_of_row[used]
+        occurs = np.bincount(codes, minlength=len(self._texts)) > 0
+        if self._is_category:
+            return self._levels(codes, occurs, place)
+        return self._numbers(codes, occurs, place)
 
-        def first(texts: Bools) -> tuple[str, str]:
-            row = int(texts[codes].argmax())
-            return place(row), self.texts[codes[row]].as_py()
+    def _levels(self, codes: Codes, occurs: Bools, place: Place) -> Coded:
+        broken = occurs & is_broken(self._texts)
+        if broken.any():
+            where, text = self._first_with(broken, codes, place)
+            raise InputError(f"In {where}, the covariate {self.name!r} is {text!r}.")
+        return Coded(codes, tuple(self._texts.to_pylist()))
 
-        if self.is_category:
-            names = tuple(self.texts.to_pylist())
-            if (broken := seen & np.array([bool(_ERROR.fullmatch(name)) for name in names])).any():
-                raise InputError(
-                    f"In {first(broken)[0]}, the covariate {self.name!r} is {first(broken)[1]!r}."
-                )
-            return Coded(codes, names)
-        if (seen & ~self.numeric).any():
-            raise mixed_column(self.name, *first(seen & ~self.numeric))
-        commas = seen & _found(pc.match_substring(self.lower, ","))
-        grouped = _found(pc.match_substring_regex(self.lower, _GROUPED))
-        thousands = self.decimal_point and grouped[commas].all()
-        text = pc.replace_substring(self.lower, ",", "" if thousands else ".")
-        unclear = commas & (not thousands and grouped[commas].all())
-        unclear |= seen & ~_found(pc.match_substring_regex(text, _NUMBER))
+    def _numbers(self, codes: Codes, occurs: Bools, place: Place) -> Floats:
+        words = occurs & ~self._is_number
+        if words.any():
+            where, text = self._first_with(words, codes, place)
+            raise mixed_column(self.name, where, text)
+        numerals, unclear = self._without_commas(occurs)
         if unclear.any():
-            where, shown = first(unclear)
+            where, text = self._first_with(unclear, codes, place)
             raise InputError(
-                f"In {where}, the covariate {self.name!r} is {shown!r}; the mark could be for "
-                "thousands or for decimals, so write the column with decimal points alone."
+                f"In {where}, the covariate {self.name!r} is {text!r}; "
+                "the mark could be for thousands or for decimals, "
+                "so write the column with decimal points alone."
             )
-        return np.asarray(pc.if_else(seen, text, "0").cast(pa.float64()).to_numpy()[codes])
+        # A text that only unused rows have need not be a number.
+        values = pc.if_else(occurs, numerals, "0").cast(pa.float64()).to_numpy()
+        return np.asarray(values[codes])
+
+    def _without_commas(self, occurs: Bools) -> tuple[pa.Array, Bools]:
+        """Return the numerals with decimal points alone, and which of them are left in doubt.
+
+        Commas mark decimals, unless every one of them could mark thousands. Then they do so if the
+        table is known to have decimal points, and are in doubt if it is not.
+        """
+        has_comma = occurs & has_match(self._numerals, ",")
+        could_be_thousands = has_match(self._numerals, _GROUPED)[has_comma].all()
+        are_thousands = could_be_thousands and self._decimal_point
+        numerals = pc.replace_substring(self._numerals, ",", "" if are_thousands else ".")
+        unclear = occurs & ~has_match(numerals, _NUMBER)
+        if could_be_thousands and not are_thousands:
+            unclear |= has_comma
+        return numerals, unclear
+
+    def _first_with(self, is_bad_text: Bools, codes: Codes, place: Place) -> tuple[str, str]:
+        """Return where the first row with a bad text stands, and that text."""
+        row = int(is_bad_text[codes].argmax())
+        return place(row), self._texts[codes[row]].as_py()
 
 
-def _found(matches: pa.Array) -> Bools:
-    return np.asarray(matches.to_numpy(zero_copy_only=False))
+def _truths_as_digits(texts: pa.Array) -> pa.Array:
+    """Write "true" and "yes" as "1", and "false" and "no" as "0"."""
+    which_truth = pc.index_in(texts, pa.array(list(TRUTH_VALUES)))
+    if which_truth.null_count == len(texts):
+        return texts
+    digits = pa.array([str(value) for value in TRUTH_VALUES.values()])
+    return pc.coalesce(digits.take(which_truth), texts)

@@ -2,34 +2,32 @@
 
 import os
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayes_coins import progress
-from bayes_coins.tables.cells import (
-    ERROR_VALUE,
-    MISSING_NAMES,
-    UNCALCULATED,
-    UNKNOWN_MARKS,
-    distinct_texts,
-)
+from bayes_coins.files import link_target
+from bayes_coins.tables.arrow_text import DistinctTexts
 from bayes_coins.tables.covariates import CovariateText
+from bayes_coins.tables.kept import KeptTable
 from bayes_coins.tables.keywords import with_keywords_of
+from bayes_coins.tables.layout import COVARIATE_ROLES, NAME_ROLES, TableLayout
+from bayes_coins.tables.names import read_names
 from bayes_coins.tables.opening import TableSource, opened
 from bayes_coins.tables.options import ReadOptions
-from bayes_coins.tables.origin import KeptTable, Origin
-from bayes_coins.tables.roles import COVARIATE_ROLES, NAME_ROLES, TableRequest
-from bayes_coins.tables.scanning import Scan, scan
+from bayes_coins.tables.origin import Origin
+from bayes_coins.tables.roles import TableRequest
+from bayes_coins.tables.rows import note_on_skipped, note_on_totals, rows_to_use
+from bayes_coins.tables.scanning import Scan, scan_sheet
 from bayes_coins.tables.sheet import Sheet
 from em_baseline.arrays import Bools, Ints
-from em_baseline.checks import InputError, and_others, counted, listing
+from em_baseline.checks import InputError
 from em_baseline.data.counts import Place
 from em_baseline.data.covariates import Column
-from em_baseline.data.names import UNKNOWN, Coded, lookalikes
+from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds
 
 __all__ = ["RoundsTable", "TableSource", "read_rounds", "read_table"]
@@ -39,7 +37,9 @@ __all__ = ["RoundsTable", "TableSource", "read_rounds", "read_table"]
 class RoundsTable:
     """A table's rounds, column by column, before they are merged into patterns."""
 
-    numbers: dict[str, Any]  # heads, tosses and any counts; in a wide table, masked if not measured
+    # The "heads", the "tosses", which may be one number, and any "count". In a wide table the
+    # first two are masked where an item was not measured.
+    numbers: dict[str, Any]
     names: dict[str, Coded]  # by role
     covariates: dict[str, dict[str, Column]]  # by role, then by column
     items: tuple[str, ...]  # of a wide table
@@ -47,25 +47,31 @@ class RoundsTable:
 
     @property
     def groups(self) -> Coded | None:
+        """Each row's group, if the groups are to be fitted separately."""
         return self.names.get("by")
 
     def rounds(self, rows: Ints | None = None) -> Rounds:
+        """Return the rounds of the whole table, or of some of its rows."""
         chosen = slice(None) if rows is None else rows
-        numbers = {name: v[chosen] if np.ndim(v) else v for name, v in self.numbers.items()}
-        names = {role: coded[chosen] for role, coded in self.names.items()}
-        covariates: dict[str, Any] = {
+        numbers = {
+            role: values[chosen] if np.ndim(values) else values
+            for role, values in self.numbers.items()
+        }
+        names = {role: column[chosen] for role, column in self.names.items()}
+        covariates = {
             role: {name: column[chosen] for name, column in columns.items()}
             for role, columns in self.covariates.items()
         }
         return Rounds(
-            numbers["heads"],
-            numbers["tosses"],
+            heads=numbers["heads"],
+            tosses=numbers["tosses"],
             counts=numbers.get("count"),
             labels=names.get("label"),
             same_coin=names.get("same_coin"),
-            items=self.items or names.get("item"),
+            items=self.items if self.items else names.get("item"),
+            covariates=covariates.get("covariates"),
+            weight_covariates=covariates.get("weight_covariates"),
             source=self.origin if rows is None else self.origin.of_rows(rows),
-            **covariates,
         )
 
 
@@ -126,157 +132,116 @@ def read_rounds(source: TableSource, **options: Any) -> Rounds:
 def read_table(
     source: TableSource, options: ReadOptions, like: Origin | None = None
 ) -> RoundsTable:
-    """`like` is an earlier table, whose column options apply wherever they suit this one."""
+    """Read a table's rounds, with its groups if it has any.
+
+    `like` is an earlier table, whose column options apply wherever they suit this one.
+    """
     options.check()
     progress.say("Reading")
-    request = TableRequest(options, like.options if like else {})
+    request = TableRequest(options, inherited=like.options if like else {})
     with opened(source, request) as sheet:
-        found = scan(sheet, options)
-    layout, notes = sheet.layout, list[str]()
+        scan = scan_sheet(sheet, options)
+    layout = sheet.layout
     if layout.items and "item" in layout.roles:
         raise InputError(
             "--item is for a long table, and several --heads for a wide one; give only one."
         )
-    if name := request.overlooked_count(layout):
-        notes.append(
-            f"The column {name!r} was not used. If it says how many times each row occurred, "
-            f"give --count {name}; otherwise --count none."
-        )
-    texts = {column: distinct_texts(found.texts.pop(column)) for column in list(found.texts)}
-    covariates = {
-        role: [
-            CovariateText(
-                layout.header[c],
-                *texts[c],
-                (role, c) in layout.categories or c in sheet.categorical,
-                sheet.decimal_point,
-            )
-            for c in layout.roles[role]
-        ]
-        for role in COVARIATE_ROLES
-        if role in layout.roles
-    }
-    used = _rows_used(
-        sheet, found, options, [text for own in covariates.values() for text in own], notes
-    )
-    kept = slice(None) if used.all() else used
-    lines = found.numbers.pop("lines")[kept]
+
+    covariate_texts = _covariate_texts(sheet, scan)
+    all_covariates = list(chain.from_iterable(covariate_texts.values()))
+    used = rows_to_use(scan, all_covariates, options, sheet.line_word)
+    lines = _in_used_rows(scan.lines, used)
 
     def place(row: int) -> str:
         return f"{sheet.line_word} {lines[row]}"
 
-    names = {
-        role: _names(
-            role, layout.header[column], texts[column][0][kept], texts[column][1], place, notes
-        )
-        for role in NAME_ROLES
-        for column in layout.roles.get(role, ())
-    }
-    numbers: dict[str, Any] = {"tosses": layout.constant_tosses}
-    numbers |= {name: found.numbers.pop(name)[kept] for name in list(found.numbers)}
-    if layout.items:
-        numbers |= {
-            side: np.ma.masked_less(numbers[side], 0, copy=False)
-            for side in ("heads", "tosses")
-            if np.ndim(numbers[side])
-        }
+    names, notes_on_names = _names(layout, scan, used, place)
+    notes = [
+        note_on_skipped(scan, used, has_covariates=bool(all_covariates)),
+        _note_on_overlooked_count(request, layout),
+        note_on_totals(scan, sheet.line_word),
+        *notes_on_names,
+    ]
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     origin = Origin(
-        "" if path is None else path.name,
-        layout.described,
-        options.given(),
-        tuple(notes),
-        sheet.line_word,
-        lines,
-        KeptTable(layout.header, found.parts, used, layout.used_columns),
-        path and Path(os.path.realpath(path)),
+        name="" if path is None else path.name,
+        columns=layout.described,
+        options=options.given(),
+        notes=tuple(note for note in notes if note is not None),
+        line_word=sheet.line_word,
+        lines=lines,
+        cells=KeptTable(
+            header=layout.header,
+            parts=scan.parts,
+            used=used,
+            needed=layout.used_columns,
+        ),
+        path=None if path is None else link_target(path),
     )
-    columns = {
-        role: {text.name: text.column(used, place) for text in own}
-        for role, own in covariates.items()
-    }
-    return RoundsTable(numbers, names, columns, layout.items, origin)
+    return RoundsTable(
+        numbers=_take_numbers(layout, scan, used),
+        names=names,
+        covariates={
+            role: {text.name: text.column(used, place) for text in texts}
+            for role, texts in covariate_texts.items()
+        },
+        items=layout.items,
+        origin=origin,
+    )
 
 
-def _rows_used(
-    sheet: Sheet,
-    found: Scan,
-    options: ReadOptions,
-    covariates: list[CovariateText],
-    notes: list[str],
-) -> Bools:
-    lines, word, is_round = (
-        found.numbers["lines"],
-        sheet.line_word,
-        np.ones(found.complete.size, dtype=bool),
-    )
-    if found.totals.size:
-        if options.totals is None:
-            raise InputError(
-                f"In {word} {lines[found.totals[0]]}, the row calls itself a total or a mean, or "
-                "sums "
-                "its neighbours, so it looks like a totals "
-                f"row{and_others(found.totals.size - 1)}; "
-                "leave such rows out with --totals skip, or count them as rounds with --totals "
-                "keep."
+def _in_used_rows(values: np.ndarray, used: Bools) -> np.ndarray:
+    """Return the values in the rows that are used, without a copy if all of them are."""
+    return values if used.all() else values[used]
+
+
+def _covariate_texts(sheet: Sheet, scan: Scan) -> dict[str, list[CovariateText]]:
+    """Return the covariates by role, in every row and still as the table spells them."""
+    layout = sheet.layout
+    by_role: dict[str, list[CovariateText]] = {}
+    for role in COVARIATE_ROLES:
+        for column in layout.roles.get(role, ()):
+            covariate = CovariateText(
+                name=layout.header[column],
+                column=scan.texts[column],
+                is_category=(role, column) in layout.categories or column in sheet.categorical,
+                decimal_point=sheet.decimal_point,
             )
-        notes.append(
-            f"Left out the totals in {word}{'s' * (found.totals.size > 1)} "
-            f"{listing(lines[found.totals], 10)}."
-        )
-        is_round[found.totals] = False
-    used = found.complete & is_round
-    for text in covariates:
-        if (rows := np.flatnonzero(used & text.missing)).size and not options.skip_missing:
-            raise InputError(
-                f"In {word} {lines[rows[0]]}, the covariate {text.name!r} is missing; fill it in, "
-                "or "
-                f"leave such rows out with --skip-missing{and_others(rows.size - 1)}."
-            )
-        used[rows] = False
-    if n_skipped := int(np.count_nonzero(is_round & ~used)):
-        notes.insert(
-            0,
-            (
-                f"Left out {counted(n_skipped, 'row')} with empty "
-                f"counts{' or covariates' * bool(covariates)}."
-            ),
-        )
-    if not used.any():
-        raise InputError("There are no rounds below the header.")
-    return used
+            by_role.setdefault(role, []).append(covariate)
+    return by_role
 
 
 def _names(
-    role: str, column: str, codes: np.ndarray, texts: pa.Array, place: Place, notes: list[str]
-) -> Coded:
-    """A blank cell is unknown. So is "NA" and the like, unless it names a group or an item."""
-    broken = np.flatnonzero(
-        pc.match_substring_regex(texts, rf"^({ERROR_VALUE}|{UNCALCULATED})$").to_numpy(
-            zero_copy_only=False
-        )
+    layout: TableLayout, scan: Scan, used: Bools, place: Place
+) -> tuple[dict[str, Coded], list[str]]:
+    """Return the columns of names by role, and the notes on them."""
+    names = {}
+    notes = []
+    for role in NAME_ROLES:
+        for column in layout.roles.get(role, ()):
+            codes, texts = scan.texts[column]
+            in_used_rows = DistinctTexts(_in_used_rows(codes, used), texts)
+            names[role], new_notes = read_names(role, layout.header[column], in_used_rows, place)
+            notes.extend(new_notes)
+    return names, notes
+
+
+def _take_numbers(layout: TableLayout, scan: Scan, used: Bools) -> dict[str, Any]:
+    """Take the counts out of the scan, one at a time, so that they are never all held twice."""
+    numbers: dict[str, Any] = {"tosses": layout.constant_tosses}
+    for role in list(scan.counts):
+        values = _in_used_rows(scan.counts.pop(role), used)
+        if values.ndim == 2:  # a wide table's, and negative where an item was not measured
+            values = np.ma.masked_less(values, 0, copy=False)
+        numbers[role] = values
+    return numbers
+
+
+def _note_on_overlooked_count(request: TableRequest, layout: TableLayout) -> str | None:
+    name = request.overlooked_count(layout)
+    if name is None:
+        return None
+    return (
+        f"The column {name!r} was not used. If it says how many times each row occurred, "
+        f"give --count {name}; otherwise --count none."
     )
-    if (rows := np.flatnonzero(np.isin(codes, broken)) if broken.size else broken).size:
-        raise InputError(
-            f"In {place(int(rows[0]))}, column {column!r} is "
-            f"{texts[codes[rows[0]]].as_py()!r}{and_others(rows.size - 1)}."
-        )
-    spellings = ["", *(MISSING_NAMES + UNKNOWN_MARKS) * (role in ("label", "same_coin"))]
-    unknown = pc.is_in(texts, pa.array(spellings)).to_numpy(zero_copy_only=False)
-    if spelled := [text for text in texts.filter(unknown).to_pylist() if text]:
-        notes.append(
-            f"In column {column!r}, {listing(map(repr, spelled))} was taken to mean unknown."
-        )
-    if role in (
-        "same_coin",
-        "by",
-    ):  # lookalike labels are an error; ids may differ by case on purpose
-        known = texts.filter(~unknown)
-        plain = pc.replace_substring(pc.utf8_lower(known), " ", "")
-        if len(plain.unique()) < len(known) and (pair := lookalikes(known.to_pylist())):
-            notes.append(
-                f"{pair[0]!r} and {pair[1]!r} differ only by case or spaces, and were kept apart."
-            )
-    if unknown.any():
-        codes = np.where(unknown[codes], np.int32(UNKNOWN), codes)
-    return Coded(codes, () if role == "same_coin" else tuple(texts.to_pylist()))

@@ -1,60 +1,36 @@
-"""The part that each column of a header plays."""
+"""Giving the columns of a header their roles: first as the options say, then by their names."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bayes_coins.tables.layout import (
+    COVARIATE_ROLES,
+    NAME_ROLES,
+    ROUND_ROLES,
+    USUAL_NAMES,
+    Roles,
+    TableLayout,
+    columns_in,
+)
+from bayes_coins.tables.matching import (
+    columns_called,
+    columns_like,
+    listed_names,
+    not_found,
+    the_column_called,
+)
 from bayes_coins.tables.options import OFF, ReadOptions, flag
-from em_baseline.checks import MAX_ITEMS, MAX_TOSSES, InputError, listing, whole_number
+from bayes_coins.tables.wide import is_wide, wide_slots
+from em_baseline.checks import MAX_TOSSES, InputError, whole_number
 from em_baseline.data.covariates import split_category
 
-ROUND_ROLES = ("heads", "percent", "sequence", "tosses", "tails")  # a wide table has many of each
-NAME_ROLES = ("label", "same_coin", "item", "by")
-COVARIATE_ROLES = ("covariates", "weight_covariates")
-USUAL = {
-    "heads": ("heads", "successes"),
-    "tosses": ("tosses", "trials"),
-    "tails": ("tails", "failures"),
-    "sequence": ("sequence",),
-    "count": ("count",),
-    "label": ("coin",),
-}
-_ONLY_WITH_USUAL_NAMES = ("heads", "sequence", "count", "label")
-_SINGLE_ROLES = ("count", *NAME_ROLES, "id")
-
-type Roles = dict[str, list[int]]
-
-
-@dataclass(frozen=True)
-class TableLayout:
-    header: tuple[str, ...]
-    # One for each round of a row. Where several columns play a role, they must agree.
-    slots: list[Roles]
-    items: tuple[str, ...]  # of the slots; empty unless the table is wide
-    constant_tosses: int | None
-    roles: Roles  # of the row as a whole
-    categories: frozenset[tuple[str, int]]  # the covariates that were written C(name)
-    described: dict[str, str | int]  # for each role, the columns as a user would name them
-
-    @property
-    def count_columns(self) -> list[int]:
-        """The columns that hold counts, and play no other role."""
-        named = {c for role, columns in self.roles.items() if role != "count" for c in columns}
-        own = [
-            c
-            for slot in self.slots
-            for role in ("heads", "tosses", "tails")
-            for c in slot.get(role, ())
-        ]
-        return [c for c in dict.fromkeys(own + self.roles.get("count", [])) if c not in named]
-
-    @property
-    def round_columns(self) -> set[int]:
-        return {column for slot in self.slots for columns in slot.values() for column in columns}
-
-    @property
-    def used_columns(self) -> tuple[int, ...]:
-        return tuple(sorted(self.round_columns.union(*self.roles.values())))
+_SINGLE_ROLES = ("count", *NAME_ROLES, "id")  # of the row as a whole, and of one column each
+_ALL_ROLES = (*ROUND_ROLES, *_SINGLE_ROLES, *COVARIATE_ROLES)
+_HEADS_ROLES = ("heads", "percent", "sequence")  # each says how many heads there were
+# A table whose heads had to be named is not in our terms, so its "coin" may mean anything.
+_ONLY_WITH_USUAL_HEADS = ("heads", "sequence", "count", "label")
+_WHOLE_NUMBER = re.compile(r"-?\d{1,30}")
 
 
 @dataclass(frozen=True)
@@ -65,205 +41,179 @@ class TableRequest:
     inherited: Mapping[str, str | bool]
 
     def layout(self, cells: Sequence[str], n_row_names: int = 0) -> TableLayout:
-        """Give the columns of this header their roles, or say what is missing."""
+        """Give the columns of this header their roles, or say what is missing.
+
+        The first `n_row_names` columns hold the names of the rows, and no pattern takes them.
+        """
         header = tuple(cell.strip() for cell in cells)
-        asked, constant = self._asked(header), None
-        if _is_constant(asked.get("tosses", ""), header, wide=_is_wide(asked, header)):
-            constant = whole_number("tosses", int(asked.pop("tosses")), 0, MAX_TOSSES)
+        asked = self._asked(header)
+        constant_tosses = _constant_tosses(header, asked)
+        if constant_tosses is not None:
+            del asked["tosses"]
         given = {role: name for role, name in asked.items() if name.lower() != OFF}
-        roles = {
-            role: [_find(header, role, given[role])] for role in _SINGLE_ROLES if role in given
-        }
-        categories = set()
-        for role in filter(given.__contains__, COVARIATE_ROLES):
-            for name in _listed(given[role], header):
-                column, is_category = (
-                    (name, False) if matches(header, name) else split_category(name)
-                )
-                roles.setdefault(role, []).append(_find(header, role, column))
-                categories |= {(role, roles[role][-1])} if is_category else set()
-            if len(set(roles[role])) < len(roles[role]):
-                raise InputError(
-                    f"{flag(role)} names a column twice, so one of the two is redundant."
-                )
-        items: tuple[str, ...] = ()
-        if _is_wide(given, header):
-            taken = {*range(n_row_names)}.union(*roles.values())
-            items, slots = _wide_slots(header, given, taken)
+
+        roles = _one_column_each(header, given, _SINGLE_ROLES)
+        covariate_roles, categories = _covariate_roles(header, given)
+        roles |= covariate_roles
+        if is_wide(header, given):
+            taken = columns_in(roles).union(range(n_row_names))
+            items, slots = wide_slots(header, given, taken)
         else:
-            slots = [{r: [_find(header, r, given[r])] for r in ROUND_ROLES if r in given}]
-        _add_usual(header, asked, slots, roles)
-        _check_complete(header, slots, roles, constant)
-        described: dict[str, str | int] = {
-            role: given[role] if items and role in given else header[columns[0]]
-            for role, columns in slots[0].items()
-        }
-        described |= {role: ",".join(header[c] for c in columns) for role, columns in roles.items()}
-        if constant is not None:
-            described.setdefault("tosses", constant)
-        return TableLayout(header, slots, items, constant, roles, frozenset(categories), described)
+            items = ()
+            slots = [_one_column_each(header, given, ROUND_ROLES)]
+        _add_usual_columns(header, asked, slots, roles)
+        _check_counts_differ(header, slots, roles)
+        _check_complete(header, slots[0], constant_tosses)
+
+        described = _described(header, slots[0] | roles, given if items else {})
+        if constant_tosses is not None:
+            described.setdefault("tosses", constant_tosses)
+        return TableLayout(
+            header=header,
+            slots=slots,
+            items=items,
+            constant_tosses=constant_tosses,
+            roles=roles,
+            categories=categories,
+            described=described,
+        )
 
     def overlooked_count(self, layout: TableLayout) -> str | None:
         """Name a column that looks like the count, unless it has a role or --count was given."""
         if "count" in self._asked(layout.header):
             return None
-        usual = (column for name in USUAL["count"] for column in matches(layout.header, name))
-        return next((layout.header[c] for c in usual if c not in layout.used_columns), None)
+        for column_name in USUAL_NAMES["count"]:
+            for column in columns_called(layout.header, column_name):
+                if column not in layout.used_columns:
+                    return layout.header[column]
+        return None
 
     def _asked(self, header: Sequence[str]) -> dict[str, str]:
-        every = (*ROUND_ROLES, *_SINGLE_ROLES, *COVARIATE_ROLES)
-        asked = {role: str(name) for role, name in self.options.given().items() if role in every}
-        has_sizes = any(matches(header, name) for name in USUAL["tosses"] + USUAL["tails"])
+        """Return what is asked for each role: by the user, or else by the earlier fit."""
+        options = self.options.given()
+        asked = {role: str(text) for role, text in options.items() if role in _ALL_ROLES}
         for role, text in self.inherited.items():
-            if role not in every or (
-                role in ("heads", "percent") and {"heads", "percent"} & set(asked)
-            ):
+            if role not in _ALL_ROLES or role in asked:
                 continue
-            # New units may lack some items, so any of a list's columns will do.
-            present = [name for name in _listed(str(text), header) if _matching(header, name)]
-            if (
-                text == OFF
-                or role in COVARIATE_ROLES
-                or (role == "tosses" and str(text).isdecimal() and not has_sizes)
-            ):
-                asked.setdefault(role, str(text))
-            elif present:
-                asked.setdefault(
-                    role,
-                    ",".join(present) + "," * ("," in str(text) and not matches(header, str(text))),
-                )
+            if role in ("heads", "percent") and ("heads" in asked or "percent" in asked):
+                continue
+            if suited := _suited_to(header, role, str(text)):
+                asked[role] = suited
         return asked
 
 
-def matches(header: Sequence[str], name: str) -> list[int]:
-    return [column for column, cell in enumerate(header) if _plain(cell) == _plain(name)]
+def _suited_to(header: Sequence[str], role: str, text: str) -> str | None:
+    """Return as much of an earlier fit's option as applies to a table with this header."""
+    if text == OFF or role in COVARIATE_ROLES:  # the fit cannot do without its covariates
+        return text
+    if role == "tosses" and text.isdecimal():
+        usual_names = USUAL_NAMES["tosses"] + USUAL_NAMES["tails"]
+        if not any(columns_called(header, name) for name in usual_names):
+            return text
+    # New units may lack some items, so any of a list's columns will do.
+    present = [name for name in listed_names(header, text) if columns_like(header, name)]
+    if not present:
+        return None
+    suited = ",".join(present)
+    if "," in text and not columns_called(header, text):
+        suited += ","  # so that a list of which one name is left still makes a wide table
+    return suited
 
 
-def not_found(header: Iterable[str], what: str, options: str) -> InputError:
-    present = listing(repr(name[:40]) for name in header if name)
-    return InputError(f"{what} was found among {present}; name it with {options}.")
+def _constant_tosses(header: Sequence[str], asked: Mapping[str, str]) -> int | None:
+    """Return the number that --tosses gives, if it gives one.
+
+    A column with that name wins, unless the columns are items, which may well be numbered.
+    """
+    text = asked.get("tosses", "")
+    if not _WHOLE_NUMBER.fullmatch(text):
+        return None
+    if columns_called(header, text) and not is_wide(header, asked):
+        return None
+    return whole_number("tosses", int(text), 0, MAX_TOSSES)
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+def _one_column_each(
+    header: Sequence[str], given: Mapping[str, str], roles: Sequence[str]
+) -> Roles:
+    return {role: [the_column_called(header, given[role], role)] for role in roles if role in given}
 
 
-def _find(header: Sequence[str], role: str, name: str) -> int:
-    found = matches(header, name)
-    if not found:
-        raise not_found(header, f"No column {name!r}", flag(role))
-    if len(found) > 1:
-        raise InputError(f"{len(found)} columns are called {name!r}; rename or remove all but one.")
-    return found[0]
-
-
-def _listed(text: str, header: Sequence[str]) -> list[str]:
-    """Split at commas, except those inside the name of a column."""
-    parts, names = text.split(","), []
-    known = {_plain(cell) for cell in header if "," in cell}
-    while parts:
-        joins = range(len(parts) if known else 1, 1, -1)
-        length = next(
-            (n for n in joins if _plain(split_category(",".join(parts[:n]))[0]) in known), 1
-        )
-        names.append(",".join(parts[:length]).strip())
-        del parts[:length]
-    return [name for name in names if name]
-
-
-def _matching(header: Sequence[str], pattern: str) -> dict[int, str]:
-    """Return the columns that a name or a pattern stands for, each with its item's name."""
-    if "*" not in pattern or matches(header, pattern):
-        return {column: header[column] for column in matches(header, pattern)}
-    before, _, after = map(re.escape, pattern.partition("*"))
-    found = (
-        re.fullmatch(f"{before}(.+){after}", cell, re.IGNORECASE | re.DOTALL) for cell in header
-    )
-    return {column: match[1].strip() for column, match in enumerate(found) if match}
-
-
-def _is_wide(given: Mapping[str, str], header: Sequence[str]) -> bool:
-    text = given.get("heads", given.get("percent", ""))
-    return ("*" in text or "," in text) and not matches(header, text)
-
-
-def _is_constant(tosses: str, header: Sequence[str], *, wide: bool) -> bool:
-    """A column with that name wins, unless the columns are items, which may well be numbered."""
-    return bool(re.fullmatch(r"-?\d{1,30}", tosses)) and (wide or not matches(header, tosses))
-
-
-def _wide_slots(
-    header: Sequence[str], given: Mapping[str, str], taken: set[int]
-) -> tuple[tuple[str, ...], list[Roles]]:
-    lead = "heads" if "heads" in given else "percent"
-    sizes = {role: _listed(given[role], header) for role in ("tosses", "tails") if role in given}
-    found: dict[int, str] = {}
-    for pattern in _listed(given[lead], header):
-        if "*" not in pattern or matches(header, pattern):
-            column = _find(header, lead, pattern)
-            found[column] = header[column]
+def _covariate_roles(
+    header: Sequence[str], given: Mapping[str, str]
+) -> tuple[Roles, frozenset[tuple[str, int]]]:
+    """Return the covariates' columns, and the role and column of those written C(name)."""
+    roles: Roles = {}
+    categories = set()
+    for role in COVARIATE_ROLES:
+        if role not in given:
             continue
-        # Where two patterns fit a column, it belongs to the one that spells out more of it.
-        closer = [
-            other
-            for names in sizes.values()
-            for other in names
-            if "*" not in other or len(other) > len(pattern)
-        ]
-        others = taken.union(*(_matching(header, other) for other in closer))
-        if not (
-            own := {c: item for c, item in _matching(header, pattern).items() if c not in others}
-        ):
-            raise not_found(header, f"No column like {pattern!r}", flag(lead))
-        found |= own
-    items = tuple(found.values())
-    if len(items) > MAX_ITEMS:
-        raise InputError(f"{flag(lead)} names {len(items):,} items; the limit is {MAX_ITEMS:,}.")
-    if len(set(items)) < len(items):
-        raise InputError(
-            f"Several columns stand for the item {max(items, key=items.count)!r}; rename all but "
-            "one."
-        )
-    slots: list[Roles] = [{lead: [column]} for column in found]
-    for role, names in sizes.items():
-        if len(names) not in (1, len(items)):
-            raise InputError(
-                f"{flag(role)} names {len(names)} columns for {len(items)} items; give one, or one "
-                "for each."
-            )
-        for slot, item, name in zip(slots, items, names * len(items), strict=False):
-            slot[role] = [
-                _find(header, role, name if matches(header, name) else name.replace("*", item, 1))
-            ]
-    return items, slots
+        for name in listed_names(header, given[role]):
+            is_category = False
+            if not columns_called(header, name):  # a column may itself be called "C(x)"
+                name, is_category = split_category(name)
+            column = the_column_called(header, name, role)
+            roles.setdefault(role, []).append(column)
+            if is_category:
+                categories.add((role, column))
+        if len(set(roles[role])) < len(roles[role]):
+            raise InputError(f"{flag(role)} names a column twice, so one of the two is redundant.")
+    return roles, frozenset(categories)
 
 
-def _add_usual(
+def _add_usual_columns(
     header: Sequence[str], asked: Mapping[str, str], slots: list[Roles], roles: Roles
 ) -> None:
-    """Once heads are named, no count, coin or sequence column is taken unasked."""
-    taken = {column for own in (*slots, roles) for columns in own.values() for column in columns}
-    own_names = bool({"heads", "percent", "sequence"} & set(slots[0]))
-    for role, usual in USUAL.items():
-        if role not in asked and not (own_names and role in _ONLY_WITH_USUAL_NAMES):
-            found = [_find(header, role, name) for name in usual if matches(header, name)]
-            if unclaimed := [column for column in found if column not in taken]:
-                for own in slots if role in ROUND_ROLES else [roles]:
-                    own[role] = unclaimed
+    """Give each role that no option speaks of to the free columns that have its usual names."""
+    taken = columns_in(roles, *slots)
+    heads_were_named = any(role in slots[0] for role in _HEADS_ROLES)
+    for role, usual_names in USUAL_NAMES.items():
+        if role in asked or (heads_were_named and role in _ONLY_WITH_USUAL_HEADS):
+            continue
+        present = [name for name in usual_names if columns_called(header, name)]
+        columns = [the_column_called(header, name, role) for name in present]
+        free_columns = [column for column in columns if column not in taken]
+        if not free_columns:
+            continue
+        if role in ROUND_ROLES:
+            for slot in slots:
+                slot[role] = free_columns
+        else:
+            roles[role] = free_columns
 
 
-def _check_complete(
-    header: Sequence[str], slots: list[Roles], roles: Roles, constant: int | None
-) -> None:
+def _check_counts_differ(header: Sequence[str], slots: list[Roles], roles: Roles) -> None:
+    """Refuse one column for two of a round's counts, such as both its heads and its tosses."""
     for slot in slots:
-        counting = [c[0] for role, c in (slot | roles).items() if role in (*ROUND_ROLES, "count")]
+        counting = [columns[0] for columns in slot.values()] + roles.get("count", [])
         if len(set(counting)) < len(counting):
-            twice = max(counting, key=counting.count)
-            raise InputError(f"The column {header[twice]!r} is given for two different counts.")
-    slot = slots[0]
+            repeated = max(counting, key=counting.count)
+            raise InputError(f"The column {header[repeated]!r} is given for two different counts.")
+
+
+def _check_complete(header: Sequence[str], slot: Roles, constant_tosses: int | None) -> None:
+    """Refuse columns from which a round's heads or its tosses cannot be known."""
     if "sequence" in slot:
         return
     if "heads" not in slot and "percent" not in slot:
         raise not_found(header, "No column of heads", "--heads, or --sequence for HTTH")
-    if constant is None and "tosses" not in slot and ("tails" not in slot or "percent" in slot):
+    has_tosses = constant_tosses is not None or "tosses" in slot
+    # Tails give the tosses only with the heads, and a percentage needs the tosses first.
+    tails_suffice = "tails" in slot and "percent" not in slot
+    if not (has_tosses or tails_suffice):
         raise not_found(header, "No column of tosses", "--tosses (a column or a number) or --tails")
+
+
+def _described(
+    header: Sequence[str], roles: Roles, given_for_items: Mapping[str, str]
+) -> dict[str, str | int]:
+    """Name each role's columns as a user would: a wide table's by the list or pattern given."""
+    described: dict[str, str | int] = {}
+    for role, columns in roles.items():
+        if role not in ROUND_ROLES:
+            described[role] = ",".join(header[column] for column in columns)
+        elif role in given_for_items:
+            described[role] = given_for_items[role]
+        else:
+            described[role] = header[columns[0]]
+    return described

@@ -1,236 +1,145 @@
-"""One pass over a sheet: counts out of text, and every bad cell noticed."""
+"""The one pass over a sheet's rows, which gathers all that the later steps need."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_coins.tables import cells
-from bayes_coins.tables.options import ReadOptions, flag
-from bayes_coins.tables.origin import CellWriter
-from bayes_coins.tables.roles import Roles
+from bayes_coins.tables.arrow_text import (
+    DistinctTexts,
+    as_bools,
+    distinct_texts,
+    has_match,
+    is_blank,
+)
+from bayes_coins.tables.counts import CountReader, RowCounts
+from bayes_coins.tables.kept import BatchCompressor
+from bayes_coins.tables.layout import COVARIATE_ROLES, NAME_ROLES, TableLayout
+from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.sheet import Batch, Sheet
-from bayes_coins.tables.totals import Totals
-from em_baseline.arrays import Bools, Ints
-from em_baseline.checks import MAX_CELLS, MAX_ROUNDS, MAX_ROWS, MAX_TOSSES, InputError, and_others
+from bayes_coins.tables.spellings import ERROR_VALUE
+from bayes_coins.tables.totals import TotalsFinder
+from em_baseline.arrays import Bools, Codes, Ints
+from em_baseline.checks import MAX_CELLS, MAX_ROWS, InputError, and_others
 
-_SPREADSHEET_ERROR = rf"^(#N/A|{cells.ERROR_VALUE})$"
-_ADVICE = {
-    cells.EMPTY: "fill it in, or leave such rows out with --skip-missing",
-    cells.NOT_A_COUNT: "expected a whole number, 0 or more",
-    cells.NOT_WHOLE: "expected a whole number, 0 or more (a percentage goes in --percent)",
-    cells.AMBIGUOUS: "the mark could be for thousands or for decimals, so leave it out",
-    cells.TOO_LARGE: "the limit is {limit:,}",
-    cells.NOT_A_SEQUENCE: "expected H and T, or 1 and 0 (--sequence none ignores the column)",
-    cells.NOT_A_PERCENTAGE: "no whole number of heads is that percentage of the tosses",
-    cells.TOO_COARSE: "so few digits fit several numbers of heads; give the heads themselves",
-}
+_SPREADSHEET_ERROR = rf"^(#N/A|{ERROR_VALUE})$"  # these start with #, and are no comments
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Every row that is not empty."""
+    """What was found in the rows of a sheet that are not empty."""
 
-    # lines, heads and tosses (row,) or (row, item), and any count; negative where there is none
-    numbers: dict[str, np.ndarray]
-    complete: Bools  # whether a row has every count that it needs
+    lines: Codes  # where each row starts in the file
+    counts: RowCounts
+    is_complete: Bools  # whether a row has every count that it needs
     totals: Ints  # the rows that look like totals
-    texts: dict[int, list[pa.Array]]  # of the columns with names or covariates
-    parts: tuple[bytes, ...]  # of `KeptTable`
+    texts: dict[int, DistinctTexts]  # of the columns with names or covariates
+    parts: tuple[bytes, ...]  # of a `KeptTable`
 
 
-class _Reading(NamedTuple):
-    """What one column, or the option --tosses, says of a quantity in each row of a batch."""
+def scan_sheet(sheet: Sheet, options: ReadOptions) -> Scan:
+    """Go through all the rows, and refuse the table if any of its counts is bad."""
+    reader = CountReader(sheet, options.skip_missing)
+    totals = TotalsFinder(sheet.layout)
+    comments = _CommentFinder()
+    # Each of these gains one part from each batch.
+    lines: list[np.ndarray] = []
+    is_complete: list[np.ndarray] = []
+    counts: dict[str, list[np.ndarray]] = defaultdict(list)
+    texts: dict[int, list[pa.Array]] = {column: [] for column in _text_columns(sheet.layout)}
 
-    values: Ints
-    column: int | None
-
-
-def scan(sheet: Sheet, options: ReadOptions) -> Scan:
-    layout, faults, totals = (
-        sheet.layout,
-        _Faults(sheet, options.skip_missing),
-        Totals(sheet.layout),
-    )
-    numbers: dict[str, list[np.ndarray]] = defaultdict(list)
-    texts = {
-        c: list[pa.Array]()
-        for role, own in layout.roles.items()
-        if role not in ("count", "id")
-        for c in own
-    }
-    with CellWriter() as writer:
-        for whole in sheet.batches:
-            if whole.lines[-1] > min(MAX_ROWS, 2 * MAX_CELLS // len(layout.slots)):
-                raise InputError(f"The table has more rounds than the limit of {MAX_ROWS:,}.")
-            batch = whole if sheet.keeps_empty_rows else _without_empty_rows(whole)
-            if not batch.lines.size:
-                continue
-            writer.add(batch.columns)
-            named = (
-                totals.note(batch) if options.totals != "keep" else np.zeros(batch.lines.size, bool)
-            )
-            for quantity, values in faults.counts_of(batch, ~named).items():
-                numbers[quantity].append(values)
+    with BatchCompressor() as compressor:
+        for batch in _filled_batches(sheet):
+            compressor.add(batch.columns)
+            if sheet.line_word == "line":  # only a text file can have comments
+                comments.note(batch)
+            checked = np.ones(batch.n_rows, dtype=bool)
+            if options.totals != "keep":
+                checked = ~totals.note(batch)  # a row of means need not hold whole numbers
+            batch_counts, batch_is_complete = reader.read(batch, checked)
+            lines.append(batch.lines)
+            is_complete.append(batch_is_complete)
+            for name, values in batch_counts.items():
+                counts[name].append(values)
             for column, parts in texts.items():
                 parts.append(batch.columns[column])
-        faults.raise_first()
-        if not numbers:
+        comments.check()
+        reader.raise_first_fault()
+        if not lines:
             raise InputError("There are no rounds below the header.")
-        stored = writer.finish()
-    joined = {quantity: np.concatenate(numbers.pop(quantity)) for quantity in list(numbers)}
-    complete = joined.pop("complete")
-    return Scan(joined, complete, totals.rows(joined), texts, stored)
+        compressed_parts = compressor.finish()
+
+    all_counts = {name: _joined(parts) for name, parts in counts.items()}
+    return Scan(
+        lines=_joined(lines),
+        counts=all_counts,
+        is_complete=_joined(is_complete),
+        totals=totals.rows(all_counts),
+        # Each column's full text is let go as soon as its distinct texts are known.
+        texts={column: distinct_texts(texts.pop(column)) for column in list(texts)},
+        parts=compressed_parts,
+    )
 
 
-def _limit(role: str) -> int:
-    return MAX_ROUNDS if role == "count" else MAX_TOSSES
+def _text_columns(layout: TableLayout) -> list[int]:
+    roles = NAME_ROLES + COVARIATE_ROLES
+    return [column for role in roles for column in layout.roles.get(role, ())]
+
+
+def _filled_batches(sheet: Sheet) -> Iterator[Batch]:
+    """Go through the batches without their empty rows, and stop at a table that is too long."""
+    most_rows = min(MAX_ROWS, 2 * MAX_CELLS // len(sheet.layout.slots))
+    for batch in sheet.batches:
+        if batch.lines[-1] > most_rows:
+            raise InputError(f"The table has more rounds than the limit of {MAX_ROWS:,}.")
+        if not sheet.keeps_empty_rows:
+            batch = _without_empty_rows(batch)
+        if batch.n_rows:
+            yield batch
 
 
 def _without_empty_rows(batch: Batch) -> Batch:
-    empty = np.ones(batch.lines.size, dtype=bool)
-    for column in sorted(batch.columns, key=lambda column: column.type == pa.string()):
-        if not (empty := empty & cells.is_blank(column)).any():
+    if any(column.type != pa.string() for column in batch.columns):
+        return batch  # a column of integers has a value in every row
+    is_empty = np.ones(batch.n_rows, dtype=bool)
+    for column in batch.columns:
+        is_empty &= is_blank(column)
+        if not is_empty.any():
             return batch
-    return batch.where(~empty)
+    return batch.where(~is_empty)
 
 
-class _Faults:
-    """Reads each batch's counts. It counts the bad cells, and words the first."""
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    """Join the parts of a column and empty their list, so that the table is not held twice."""
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole
 
-    def __init__(self, sheet: Sheet, skip_missing: bool) -> None:
-        self.sheet, self.skip_missing = sheet, skip_missing
-        self.n_bad = self.n_rows = 0
-        self.first: tuple[int, str] | None = None
-        self.commented: list[Ints] = []  # lines
 
-    def counts_of(self, batch: Batch, checked: Bools) -> dict[str, np.ndarray]:
-        layout = self.sheet.layout
-        self._note_comments(batch)
-        heads, tosses, complete = zip(
-            *(self._slot(batch, slot, checked) for slot in layout.slots), strict=True
-        )
-        found = {"lines": batch.lines, "complete": np.logical_and.reduce(complete)}
-        for side, slots in (("heads", heads), ("tosses", tosses)):
-            narrow = [values.astype(np.int32, copy=False) for values in slots]
-            found[side] = np.column_stack(narrow) if layout.items else narrow[0]
-        if layout.constant_tosses is not None and not {"tosses", "sequence"} & set(layout.slots[0]):
-            del found["tosses"]
-        for column in layout.roles.get("count", ()):
-            count = self._read(batch, "count", column)
-            found["count"] = count.values.astype(np.int64)
-            found["complete"] &= self._check_cells(batch, "count", count, checked)
-        return found
+class _CommentFinder:
+    """Notes the rows that start with #, which someone may have meant to take out."""
 
-    def raise_first(self) -> None:
-        lines = np.concatenate([np.empty(0, np.int32), *self.commented])
-        if 0 < 2 * lines.size < self.n_rows:  # where most rows start so, they are numbered
+    def __init__(self) -> None:
+        self._n_rows = 0
+        self._lines = [np.empty(0, np.int32)]
+
+    def note(self, batch: Batch) -> None:
+        self._n_rows += batch.n_rows
+        first_cells = batch.columns[0]
+        if first_cells.type != pa.string():
+            return
+        is_marked = as_bools(pc.starts_with(first_cells, "#"))
+        is_error = has_match(first_cells.filter(is_marked), _SPREADSHEET_ERROR)
+        self._lines.append(batch.lines[is_marked][~is_error])
+
+    def check(self) -> None:
+        """Refuse such rows, unless they are half of all or more, and so are merely numbered."""
+        lines = np.concatenate(self._lines)
+        if 0 < 2 * lines.size < self._n_rows:
             raise InputError(
-                f"In line {lines[0]}, the row starts with # as if it were commented out; remove "
-                "the "
-                f"row, or the # if it is a round{and_others(lines.size - 1)}."
+                f"In line {lines[0]}, the row starts with # as if it were commented out; "
+                f"remove the row, or the # if it is a round{and_others(lines.size - 1)}."
             )
-        if self.first:
-            line, fault = self.first
-            others = and_others(self.n_bad - 1, "cell")
-            raise InputError(f"In {self.sheet.line_word} {line}, {fault}{others}.")
-
-    def _note_comments(self, batch: Batch) -> None:
-        self.n_rows += batch.lines.size
-        if self.sheet.line_word == "line" and batch.columns[0].type == pa.string():
-            marked = pc.starts_with(batch.columns[0], "#")
-            is_value = pc.match_substring_regex(batch.columns[0].filter(marked), _SPREADSHEET_ERROR)
-            lines = batch.lines[marked.to_numpy(zero_copy_only=False)]
-            self.commented.append(lines[~is_value.to_numpy(zero_copy_only=False)])
-
-    def _read(self, batch: Batch, role: str, column: int) -> _Reading:
-        text, decimal_point = batch.columns[column], self.sheet.decimal_point
-        return _Reading(
-            cells.parse_counts(text, _limit(role), decimal_point, truths=role == "heads"), column
-        )
-
-    def _readings(self, batch: Batch, slot: Roles) -> dict[str, list[_Reading]]:
-        layout = self.sheet.layout
-        readings = {
-            role: [self._read(batch, role, c) for c in slot.get(role, ())]
-            for role in ("heads", "tosses", "tails")
-        }
-        for column in slot.get("sequence", ()):
-            if column in self.sheet.numeric:
-                raise InputError(
-                    f"The column {layout.header[column]!r} is stored as numbers, which lose their "
-                    "leading zeros; store sequences as text, or ignore it with --sequence none."
-                )
-            heads, tosses = cells.parse_sequences(batch.columns[column])
-            readings["heads"].append(_Reading(heads, column))
-            readings["tosses"].append(_Reading(tosses, column))
-        if layout.constant_tosses is not None:
-            readings["tosses"].append(
-                _Reading(np.full(batch.lines.size, layout.constant_tosses), None)
-            )
-        for column in slot.get("percent", ()):
-            heads = cells.parse_percentages(batch.columns[column], readings["tosses"][0].values)
-            readings["heads"].append(_Reading(heads, column))
-        return readings
-
-    def _slot(self, batch: Batch, slot: Roles, checked: Bools) -> tuple[Ints, Ints, Bools]:
-        """Return heads and tosses, if every column agrees on them, and which rows have them."""
-        readings = self._readings(batch, slot)
-        heads, sound = readings["heads"][0], checked.copy()
-        # In a wide table an item with no heads was not measured, and its row is none the worse.
-        unmeasured = (heads.values == cells.EMPTY) & bool(self.sheet.layout.items)
-        for role, reading in {
-            r.column: (role, r) for role, found in readings.items() for r in found
-        }.values():
-            sound &= self._check_cells(batch, role, reading, checked & ~unmeasured)
-        complete = sound | unmeasured
-        sums = [
-            _Reading(heads.values.astype(np.int64) + tails.values, tails.column)
-            for tails in readings["tails"]
-        ]
-        tosses = (readings["tosses"] + sums)[0]
-        for first, others in ((heads, readings["heads"]), (tosses, readings["tosses"] + sums)):
-            for other in others[1:]:
-                if (bad := sound & (other.values != first.values)).any():
-                    about = [
-                        first,
-                        other,
-                        *([heads] if any(other is each for each in sums) else []),
-                    ]
-                    said = " and ".join(self._cell(batch, reading, bad) for reading in about)
-                    self._add(batch, bad, f"{said}, which do not agree")
-                    sound &= ~bad
-        # Under a constant --tosses a row that has too many may be a total, so that check comes
-        # later.
-        if tosses.column is not None and (over := sound & (heads.values > tosses.values)).any():
-            said = f"{self._cell(batch, heads, over)} but {self._cell(batch, tosses, over)}"
-            self._add(batch, over, f"{said}; there cannot be more heads than tosses")
-        if sums and (large := sound & (tosses.values > MAX_TOSSES)).any():
-            self._add(batch, large, f"heads and tails sum to more than the limit of {MAX_TOSSES:,}")
-        return heads.values, tosses.values, complete
-
-    def _check_cells(self, batch: Batch, role: str, reading: _Reading, checked: Bools) -> Bools:
-        """Return which rows have a count in this cell."""
-        if (bad := checked & (reading.values < (cells.EMPTY if self.skip_missing else 0))).any():
-            advice = _ADVICE[reading.values[bad.argmax()]].format(limit=_limit(role))
-            if cells.UNCALCULATED in (said := self._cell(batch, reading, bad)):
-                advice = "open the workbook in a spreadsheet program and save it"
-            self._add(batch, bad, f"{said}; {advice}")
-        return np.asarray(reading.values >= 0)
-
-    def _add(self, batch: Batch, bad: Bools, fault: str) -> None:
-        self.n_bad += int(bad.sum())
-        line = int(batch.lines[bad.argmax()])
-        if self.first is None or line < self.first[0]:
-            self.first = line, fault
-
-    def _cell(self, batch: Batch, reading: _Reading, bad: Bools) -> str:
-        row = int(bad.argmax())
-        if reading.column is None:
-            return f"{flag('tosses')} is {reading.values[row]}"
-        text = str(batch.columns[reading.column][row].as_py()).strip()
-        shown = repr(text if len(text) <= 40 else text[:39] + "…") if text else "empty"
-        return f"column {self.sheet.layout.header[reading.column]!r} is {shown}"

@@ -5,15 +5,19 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
+type CellRange = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column), from 0
+
+# A sheet's XML can be very long, and a search is much quicker than parsing it.
+_ANY_FORMULA = re.compile(rb"[<:]f[ >]")
 _FORMULA_CELL = re.compile(
-    rb'<(?:\w+:)?c ([^>]*\br="([A-Z]+)(\d+)"[^>]*)>\s*'  # attributes, column and row
-    rb"<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[^>]*>)\s*"
+    rb'<(?:\w+:)?c ([^>]*\br="([A-Z]+)(\d+)"[^>]*)>\s*'  # the attributes, the column and the row
+    rb"<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[^>]*>)\s*"  # the formula
     rb"(?:<(?:\w+:)?v>([^<]*))?"  # the stored value
 )
+_CALCULATE_WHEN_OPENED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-
-type Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"  # the namespace
+_ODS_ANY_MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")')
 
 
 def uncalculated_cells(path: Path, sheet: str) -> list[tuple[int, int]]:
@@ -22,44 +26,64 @@ def uncalculated_cells(path: Path, sheet: str) -> list[tuple[int, int]]:
     A program wrote it and nothing calculated it, so it would pass for an empty cell or a 0.
     """
     with zipfile.ZipFile(path) as archive:
-        book = archive.read("xl/workbook.xml")
-        link = next(
-            value
-            for entry in ElementTree.fromstring(book).iterfind(".//{*}sheet")
-            for key, value in entry.attrib.items()
-            if entry.get("name") == sheet and key.endswith("}id")
-        )
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
-        contents = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+        book_xml = archive.read("xl/workbook.xml")
+        sheet_xml = archive.read(_path_of_sheet(archive, book_xml, sheet))
+    if not _ANY_FORMULA.search(sheet_xml):
+        return []
     # Some writers store a 0 for every formula, and ask for the book to be calculated when opened.
-    stand_ins = (b"", b"0") if re.search(rb'fullCalcOnLoad="(1|true)"', book) else (b"",)
-    return [
-        (
-            int(row) - 1,
-            sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1,
-        )
-        for attributes, letters, row, value in (
-            _FORMULA_CELL.findall(contents) if re.search(rb"[<:]f[ >]", contents) else ()
-        )
-        if value in stand_ins and (value or b't="str"' not in attributes)
-    ]
+    zeros_are_stand_ins = bool(_CALCULATE_WHEN_OPENED.search(book_xml))
+
+    cells = []
+    for attributes, letters, row, value in _FORMULA_CELL.findall(sheet_xml):
+        gives_text = b't="str"' in attributes  # and text may rightly be empty
+        has_no_value = not value and not gives_text
+        if has_no_value or (zeros_are_stand_ins and value == b"0"):
+            cells.append((int(row) - 1, _column_index(letters.decode())))
+    return cells
 
 
-def merged_in_ods(path: Path, sheet: str) -> list[Range]:
+def _path_of_sheet(archive: zipfile.ZipFile, book_xml: bytes, sheet: str) -> str:
+    """Return where a sheet stands in the archive. The book gives it an id, and a list its path."""
+    entries = ElementTree.fromstring(book_xml).iterfind(".//{*}sheet")
+    entry = next(entry for entry in entries if entry.get("name") == sheet)
+    link_id = next(value for key, value in entry.attrib.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == link_id)
+    if target.startswith("/"):
+        return target.removeprefix("/")
+    return f"xl/{target}"
+
+
+def _column_index(letters: str) -> int:
+    """Return 0 for column A, 25 for Z and 26 for AA."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number - 1
+
+
+def merged_in_ods(path: Path, sheet: str) -> list[CellRange]:
     """Return the cells of an .ods file that are merged down the rows."""
     with zipfile.ZipFile(path) as archive:
         contents = archive.read("content.xml")
-    if not re.search(rb'number-rows-spanned="(?!1")', contents):
+    if not _ODS_ANY_MERGED_ROWS.search(contents):
         return []
-    tables = ElementTree.fromstring(contents).iter(f"{_TABLE}table")
-    table = next(table for table in tables if table.get(f"{_TABLE}name") == sheet)
-    found, row = [], 0
-    for cells in table.iter(f"{_TABLE}table-row"):
+    tables = ElementTree.fromstring(contents).iter(f"{_ODS_TABLE}table")
+    table = next(table for table in tables if table.get(f"{_ODS_TABLE}name") == sheet)
+
+    merged = []
+    row = 0
+    for cells in table.iter(f"{_ODS_TABLE}table-row"):
         column = 0
         for cell in cells:
-            if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
-                found.append(((row, column), (row + height - 1, column)))
-            column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-        row += int(cells.get(f"{_TABLE}number-rows-repeated", 1))
-    return found
+            height = _how_many(cell, "rows-spanned")
+            if height > 1:
+                last_row = row + height - 1
+                merged.append(((row, column), (last_row, column)))
+            column += _how_many(cell, "columns-repeated")
+        row += _how_many(cells, "rows-repeated")
+    return merged
+
+
+def _how_many(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{_ODS_TABLE}number-{what}", 1))

@@ -1,0 +1,70 @@
+"""The parts that a table's columns can play, and which column plays which."""
+
+from dataclasses import dataclass
+
+# A role has the name of the option that names its column.
+COUNTING_ROLES = ("heads", "tosses", "tails")  # a round's counts, as plain numbers
+ROUND_ROLES = ("heads", "percent", "sequence", "tosses", "tails")  # a wide table has many of each
+NAME_ROLES = ("label", "same_coin", "item", "by")  # their cells are names
+COVARIATE_ROLES = ("covariates", "weight_covariates")  # each takes a list of columns
+
+# The names under which a role's column is found without being asked for.
+USUAL_NAMES = {
+    "heads": ("heads", "successes"),
+    "tosses": ("tosses", "trials"),
+    "tails": ("tails", "failures"),
+    "sequence": ("sequence",),
+    "count": ("count",),
+    "label": ("coin",),
+}
+
+type Roles = dict[str, list[int]]  # for each role, the places of its columns in the header
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """A header, with the roles of its columns."""
+
+    header: tuple[str, ...]
+    # One for each round of a row. Where several columns play a role, they must agree.
+    slots: list[Roles]
+    items: tuple[str, ...]  # of the slots; empty unless the table is wide
+    constant_tosses: int | None  # if --tosses is a number
+    roles: Roles  # of the row as a whole
+    categories: frozenset[tuple[str, int]]  # the role and column of each covariate written C(name)
+    described: dict[str, str | int]  # for each role, the columns as a user would name them
+
+    @property
+    def count_columns(self) -> set[int]:
+        """The columns that hold counts and play no other role, so that their text is not needed."""
+        counts: set[int] = set()
+        for slot in self.slots:
+            for role in COUNTING_ROLES:
+                counts.update(slot.get(role, ()))
+        counts.update(self.roles.get("count", ()))
+        other_roles = {role: columns for role, columns in self.roles.items() if role != "count"}
+        return counts - columns_in(other_roles)
+
+    @property
+    def round_columns(self) -> set[int]:
+        """The columns from which heads and tosses are read."""
+        return columns_in(*self.slots)
+
+    @property
+    def used_columns(self) -> tuple[int, ...]:
+        """The columns that have any role, in the header's order."""
+        return tuple(sorted(columns_in(self.roles, *self.slots)))
+
+    @property
+    def sequence_columns(self) -> list[int]:
+        """The column of sequences such as HTTH, if there is one."""
+        return self.slots[0].get("sequence", [])
+
+
+def columns_in(*assignments: Roles) -> set[int]:
+    """Return every column that has a role in any of these."""
+    taken: set[int] = set()
+    for roles in assignments:
+        for columns in roles.values():
+            taken.update(columns)
+    return taken

@@ -1,0 +1,64 @@
+"""Reading a column of names: labels, units, items or groups."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayes_coins.tables.arrow_text import DistinctTexts, is_among
+from bayes_coins.tables.spellings import MISSING_NAMES, UNKNOWN_MARKS, is_broken
+from em_baseline.checks import InputError, and_others, listing
+from em_baseline.data.counts import Place
+from em_baseline.data.names import UNKNOWN, Coded, lookalikes
+
+# Elsewhere "NA" and the like are names as any other, since they may well name a group or an item.
+_ROLES_WITH_MISSING_MARKS = ("label", "same_coin")
+# These may differ by case on purpose. Lookalike labels and items are an error, which Rounds raises.
+_ROLES_WITH_LOOKALIKES = ("same_coin", "by")
+
+
+def read_names(
+    role: str, column_name: str, column: DistinctTexts, place: Place
+) -> tuple[Coded, list[str]]:
+    """Return a column's names, with a blank cell as unknown, and notes on what looked doubtful."""
+    _check_not_broken(column_name, column, place)
+    codes, texts = column
+    notes = []
+
+    marks = MISSING_NAMES + UNKNOWN_MARKS if role in _ROLES_WITH_MISSING_MARKS else ()
+    is_unknown = is_among(texts, ("", *marks))
+    if is_unknown.any():
+        codes = np.where(is_unknown[codes], np.int32(UNKNOWN), codes)
+    marks_seen = [text for text in texts.filter(is_unknown).to_pylist() if text]
+    if marks_seen:
+        spellings = listing(map(repr, marks_seen))
+        notes.append(f"In column {column_name!r}, {spellings} was taken to mean unknown.")
+
+    if role in _ROLES_WITH_LOOKALIKES and (pair := _lookalikes(texts.filter(~is_unknown))):
+        notes.append(
+            f"{pair[0]!r} and {pair[1]!r} differ only by case or spaces, and were kept apart."
+        )
+
+    # Units may be millions, and only their codes are ever used.
+    names = () if role == "same_coin" else tuple(texts.to_pylist())
+    return Coded(codes, names), notes
+
+
+def _check_not_broken(column_name: str, column: DistinctTexts, place: Place) -> None:
+    is_broken_text = is_broken(column.texts)
+    if not is_broken_text.any():
+        return
+    rows = np.flatnonzero(is_broken_text[column.codes])
+    if rows.size:
+        row = int(rows[0])
+        text = column.texts[column.codes[row]].as_py()
+        raise InputError(
+            f"In {place(row)}, column {column_name!r} is {text!r}{and_others(rows.size - 1)}."
+        )
+
+
+def _lookalikes(names: pa.Array) -> tuple[str, str] | None:
+    """Return two names that differ only by case or spaces. Arrow first sees if there are any."""
+    folded = pc.replace_substring(pc.utf8_lower(names), " ", "")
+    if len(folded.unique()) == len(names):
+        return None
+    return lookalikes(names.to_pylist())
