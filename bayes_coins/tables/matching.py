@@ -62,6 +62,14 @@ def listed_names(header: Sequence[str], text: str) -> list[str]:
     return names
 
 
+def names_in_option(header: Sequence[str], text: str, role: str) -> list[str]:
+    """Split an option's list of names, and refuse one that has only commas and spaces."""
+    names = listed_names(header, text)
+    if not names:
+        raise InputError(f"{flag(role)} is {text!r}; expected the names of one or more columns.")
+    return names
+
+
 def _parts_in_first_name(parts: list[str], names_with_commas: set[str]) -> int:
     """Return the most parts from the start that together name a column, or else 1."""
     if not names_with_commas:

@@ -17,6 +17,7 @@ from bayes_coins.tables.matching import (
     columns_called,
     columns_like,
     listed_names,
+    names_in_option,
     not_found,
     the_column_called,
 )
@@ -148,7 +149,7 @@ def _covariate_roles(
     for role in COVARIATE_ROLES:
         if role not in given:
             continue
-        for name in listed_names(header, given[role]):
+        for name in names_in_option(header, given[role], role):
             is_category = False
             if not columns_called(header, name):  # a column may itself be called "C(x)"
                 name, is_category = split_category(name)

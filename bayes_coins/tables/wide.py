@@ -8,6 +8,7 @@ from bayes_coins.tables.matching import (
     columns_like,
     is_pattern,
     listed_names,
+    names_in_option,
     not_found,
     the_column_called,
 )
@@ -32,7 +33,7 @@ def wide_slots(
     other_names = [name for names in names_by_role.values() for name in names]
 
     item_of_column: dict[int, str] = {}
-    for name in listed_names(header, given[heads_role]):
+    for name in names_in_option(header, given[heads_role], heads_role):
         if is_pattern(header, name):
             item_of_column |= _items_like(header, name, heads_role, other_names, taken)
         else:

@@ -30,3 +30,8 @@ def test_a_count_column_that_is_left_out_is_noted(cli, table):
     assert "99 rows" in cli(*words, "--count", "Count").out
     cli(*words, "--count", "none", "--out", "fit.nc")
     assert "was not used" not in cli("classify", "fit.nc", path).out
+
+
+@pytest.mark.parametrize("option", ["--heads", "--percent", "--covariates", "--weight-covariates"])
+def test_a_list_with_no_names_gets_a_message(cli, option):
+    assert f"{option} is ','" in cli("em", "two.csv", option, ",", status=2).err
