@@ -26,7 +26,7 @@ type TableSource = FilePath | pd.DataFrame
 _WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET_ENDINGS = (".parquet", ".pq")
 _GZIP_ENDINGS = (".gz", ".bgz")
-_STANDARD_INPUT = "-"
+_STANDARD_INPUT = "-"  # only as a string, since Path("./-") is equal to Path("-")
 
 
 @contextmanager
@@ -40,19 +40,18 @@ def opened(source: TableSource, request: TableRequest) -> Iterator[Sheet]:
         yield frame_sheet(source, request)
         return
 
-    path = Path(source)
     try:
-        with _opened_file(path, request) as sheet:
+        with _opened_file(source, request) as sheet:
             yield sheet
     except UnicodeError:
         encoding = request.options.encoding if request.options.encoding else "UTF-8"
         raise InputError(
-            f"{path} is not {encoding} text; "
+            f"{Path(source)} is not {encoding} text; "
             "name its encoding with --encoding, such as cp1252 or utf-16."
         ) from None
     except (OSError, EOFError, zlib.error) as error:
         reason = error.strerror if isinstance(error, OSError) and error.strerror else error
-        raise InputError(f"Cannot read {path}: {reason}.") from None
+        raise InputError(f"Cannot read {Path(source)}: {reason}.") from None
 
 
 def _check_options_apply(
@@ -65,7 +64,8 @@ def _check_options_apply(
 
 
 @contextmanager
-def _opened_file(path: Path, request: TableRequest) -> Iterator[Sheet]:
+def _opened_file(source: FilePath, request: TableRequest) -> Iterator[Sheet]:
+    path = Path(source)
     is_workbook = path.suffix.lower() in _WORKBOOK_ENDINGS
     is_parquet = path.suffix.lower() in _PARQUET_ENDINGS
     _check_options_apply(request.options, is_workbook=is_workbook, has_column_names=is_parquet)
@@ -77,13 +77,13 @@ def _opened_file(path: Path, request: TableRequest) -> Iterator[Sheet]:
         path.stat()  # Arrow's own message for a missing file is long
         yield parquet_sheet(path, request)
     else:
-        with _text_stream(path, request.options.encoding) as stream:
-            yield text_sheet(stream, request, _size_of_text(path))
+        with _text_stream(source, request.options.encoding) as stream:
+            yield text_sheet(stream, request, _size_of_text(source))
 
 
 @contextmanager
-def _text_stream(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    with _byte_stream(path) as raw:
+def _text_stream(source: FilePath, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    with _byte_stream(source) as raw:
         try:
             stream = io.TextIOWrapper(raw, encoding if encoding else "utf-8")
         except LookupError:
@@ -94,18 +94,20 @@ def _text_stream(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]
             stream.detach()  # or it would close standard input
 
 
-def _byte_stream(path: Path) -> AbstractContextManager[BinaryIO | gzip.GzipFile]:
-    if str(path) == _STANDARD_INPUT:
+def _byte_stream(source: FilePath) -> AbstractContextManager[BinaryIO | gzip.GzipFile]:
+    if source == _STANDARD_INPUT:
         if sys.stdin is None:
             raise InputError("Cannot read standard input: it is closed.")
         return nullcontext(sys.stdin.buffer)
+    path = Path(source)
     if path.suffix.lower() in _GZIP_ENDINGS:
         return gzip.open(path, "rb")
     return path.open("rb")
 
 
-def _size_of_text(path: Path) -> int | None:
+def _size_of_text(source: FilePath) -> int | None:
     """Return how many bytes there are to read, if that can be known."""
-    if str(path) == _STANDARD_INPUT or path.suffix.lower() in _GZIP_ENDINGS:
+    path = Path(source)
+    if source == _STANDARD_INPUT or path.suffix.lower() in _GZIP_ENDINGS:
         return None
     return path.stat().st_size

@@ -1,6 +1,7 @@
 """Sources that are packed, piped or damaged."""
 
 import gzip
+import io
 import subprocess
 import sys
 
@@ -28,3 +29,10 @@ def test_a_table_through_a_named_pipe():
 def test_a_damaged_binary_file_is_named(table, name):
     with pytest.raises(ValueError, match=f"{name} cannot be read"):
         bc.read_rounds(table(TWO_COINS_CSV, name))
+
+
+def test_a_file_called_dash_is_not_standard_input(table, monkeypatch):
+    monkeypatch.chdir(table(TWO_COINS_CSV, "-").parent)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"heads,tosses\n1,2\n")))
+    assert_is_clean(bc.read_rounds("./-"))
+    assert bc.read_rounds("-").n_rounds == 1
