@@ -57,10 +57,13 @@ def _load_worksheets(path: Path, asked: str | None) -> tuple[list[str], dict[str
     listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     all_names = [sheet.name for sheet in listed]
     visible_names = [sheet.name for sheet in listed if sheet.visible == SheetVisibleEnum.Visible]
-    if asked is None and visible_names:
+    if asked is not None:
+        chosen = _sheets_called(str(asked).strip(), all_names)  # a caller may give a number
+    elif visible_names:
         chosen = visible_names
     else:
-        chosen = _sheets_called(str(asked).strip(), all_names)
+        advice = f"; pick one of {_quoted(all_names)} with --sheet" if all_names else ""
+        raise InputError(f"{path} has no visible sheet of cells{advice}.")
     worksheets = {
         name: book.get_sheet_by_name(name, load_merged_cells=not _is_ods(path)) for name in chosen
     }

@@ -69,6 +69,16 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
     assert bc.read_rounds(tmp_path / "t.xlsx", sheet="old").heads.tolist() == [1]
 
 
+def test_a_workbook_with_no_visible_sheet_names_its_hidden_ones(tmp_path):
+    written = workbook(tmp_path / "written.xlsx")
+    with zipfile.ZipFile(written) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'state="visible"', b'state="hidden"'))
+    with pytest.raises(bc.InputError, match=r"no visible sheet.*'Sheet' with --sheet"):
+        bc.read_rounds(tmp_path / "t.xlsx")
+    assert_is_clean(bc.read_rounds(tmp_path / "t.xlsx", sheet="Sheet"))
+
+
 def test_merged_cells_in_an_open_document(tmp_path):
     def row(first, *cells):
         text = "".join(
