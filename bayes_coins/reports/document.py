@@ -21,14 +21,14 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Points:
+class Remarks:
     """Findings or other things not to be missed, each with a title."""
 
     items: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     n_names: int = 1  # leading columns that hold words; the rest hold numbers
@@ -47,13 +47,13 @@ class Command:
     text: str
 
 
-type Block = Heading | Paragraph | Points | Table | Picture | Command
+type Element = Heading | Paragraph | Remarks | TextTable | Picture | Command
 
 
 @dataclass(frozen=True)
 class Document:
     title: str
-    blocks: Sequence[Block]
+    elements: Sequence[Element]
 
 
 def visible(text: str) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from bayes_coins.reports.document import (
-    Block,
     Command,
     Document,
+    Element,
     Heading,
     Paragraph,
     Picture,
-    Points,
-    Table,
+    Remarks,
+    TextTable,
     visible,
 )
 from bayes_coins.reports.formats.svg import as_svg
@@ -41,7 +41,7 @@ def _style() -> str:
 
 
 def _article(document: Document) -> str:
-    blocks = "\n".join(map(_block, document.blocks))
+    blocks = "\n".join(map(_block, document.elements))
     # The other classes stop a notebook from reading a user's dollar signs as mathematics.
     return (
         '<article class="bayes-coins tex2jax_ignore mathjax_ignore">\n'
@@ -53,18 +53,18 @@ def _escaped(text: str) -> str:
     return html.escape(visible(text))
 
 
-def _block(block: Block) -> str:
+def _block(block: Element) -> str:
     match block:
         case Heading(text):
             return f"<h2>{_escaped(text)}</h2>"
         case Paragraph(text, aside):
             return f"<p{' class="aside"' * aside}>{_escaped(text)}</p>"
-        case Points(items):
+        case Remarks(items):
             points = (
                 f"<li><b>{_escaped(title)}.</b> {_escaped(text)}</li>" for title, text in items
             )
             return f"<ul>{''.join(points)}</ul>"
-        case Table():
+        case TextTable():
             return _table(block)
         case Command(text):
             return f"<pre>{_escaped(text)}</pre>"
@@ -76,7 +76,7 @@ def _block(block: Block) -> str:
             )
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     """On a phone, a table too wide to wrap shows each row as a list under its headings."""
     columns = zip(table.header, *table.rows, strict=True)
     width = sum(2 + max(map(len, " ".join(cells).split()), default=0) for cells in columns)

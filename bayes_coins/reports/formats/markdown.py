@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from bayes_coins.reports.document import (
-    Block,
     Command,
     Document,
+    Element,
     Heading,
     Paragraph,
     Picture,
-    Points,
-    Table,
+    Remarks,
+    TextTable,
     visible,
 )
 
@@ -24,7 +24,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, Picture]]:
     """Return the text, and the pictures that it expects in a folder, by their files' names."""
     parts, pictures = [f"# {_escaped(document.title)}"], dict[str, Picture]()
-    for block in document.blocks:
+    for block in document.elements:
         if isinstance(block, Picture):
             name = f"{len(pictures) + 1}-{block.figure.removeprefix('plot_')}.svg"
             pictures[name] = block
@@ -37,15 +37,15 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", visible(text)).translate(_ENTITIES)
 
 
-def _block(block: Block) -> str:
+def _block(block: Element) -> str:
     match block:
         case Heading(text):
             return f"## {_escaped(text)}"
         case Paragraph(text):
             return _escaped(text)
-        case Points(items):
+        case Remarks(items):
             return "\n".join(f"- **{_escaped(title)}.** {_escaped(text)}" for title, text in items)
-        case Table(header, rows, n_names):
+        case TextTable(header, rows, n_names):
             rule = ["---" if column < n_names else "---:" for column in range(len(header))]
             cells = [map(_escaped, header), rule, *(map(_escaped, row) for row in rows)]
             return "\n".join(map(_row, cells))

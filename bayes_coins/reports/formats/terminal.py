@@ -12,8 +12,8 @@ from bayes_coins.reports.document import (
     Document,
     Heading,
     Paragraph,
-    Points,
-    Table,
+    Remarks,
+    TextTable,
     visible,
 )
 
@@ -33,19 +33,19 @@ def show(document: Document, console: Console) -> None:
         )
 
     console.print(Text(visible(document.title), style="bold underline"))
-    for block in document.blocks:
+    for block in document.elements:
         match block:
             case Heading(text):
                 shown: Text | RichTable = Text(visible(text), style="bold cyan")
             case Paragraph(text, aside):
                 shown = wrapped(text)
                 shown.stylize("dim" if aside else "")
-            case Points(items):
+            case Remarks(items):
                 lines = [wrapped(f"! {title}. {text}", "  ") for title, text in items]
                 for line, (title, _) in zip(lines, items, strict=True):
                     line.stylize("bold yellow", 0, len(title) + 3)
                 shown = Text("\n").join(lines)
-            case Table():
+            case TextTable():
                 shown = _table(block)
             case Command(text):
                 shown = Text(f"  {visible(text)}", style="green")
@@ -55,7 +55,7 @@ def show(document: Document, console: Console) -> None:
         console.print(shown, soft_wrap=isinstance(block, Command))
 
 
-def _table(table: Table) -> RichTable:
+def _table(table: TextTable) -> RichTable:
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column, name in enumerate(table.header):
         side = "left" if column < table.n_names else "right"

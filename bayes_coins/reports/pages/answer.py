@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_coins.findings.base import LEADING, Finding
 from bayes_coins.posterior.marginals import Ranking
-from bayes_coins.reports.document import Block, Paragraph, Points
+from bayes_coins.reports.document import Element, Paragraph, Remarks
 from bayes_coins.reports.pages.covariates import covariates_sentence
 from bayes_coins.reports.pages.parameters import Parameter, em_name, parameters
 from bayes_coins.reports.pages.rows import flags_sentence
@@ -35,13 +35,13 @@ _MOST_ITEMS_IN_WORDS, _MOST_THETAS_IN_WORDS = 3, 6
 _HARDLY_SEEN = 0.5  # chance that a coin's unit is recorded
 
 
-def answer(comparison: Comparison) -> list[Block]:
-    blocks: list[Block] = []
+def answer(comparison: Comparison) -> list[Element]:
+    blocks: list[Element] = []
     posterior = comparison.posterior
     if comparison.trouble:
         blocks.append(Paragraph("This fit has not converged. Do not rely on the numbers below."))
     first, later = remarks(comparison)
-    blocks += [Points(first)] * bool(first)
+    blocks += [Remarks(first)] * bool(first)
     if posterior and posterior.ranking:
         blocks.append(Paragraph(_uncertain_names(comparison, posterior.ranking)))
     both_readings = comparison.defaults.get("both_readings")
@@ -98,9 +98,9 @@ def titled_findings(findings: Iterable[Finding]) -> list[tuple[str, str]]:
     return [(finding_title(finding.kind), finding.message) for finding in findings]
 
 
-def points(items: Iterable[tuple[str, str]], origin: Origin | None) -> list[Block]:
+def points(items: Iterable[tuple[str, str]], origin: Origin | None) -> list[Element]:
     every = [*items, *(("Input", note) for note in (origin.notes if origin else ()))]
-    return [Points(every)] if every else []
+    return [Remarks(every)] if every else []
 
 
 def _uncertain_names(comparison: Comparison, ranking: Ranking) -> str:

@@ -2,7 +2,15 @@
 
 import math
 
-from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
+from bayes_coins.reports.document import (
+    Document,
+    Element,
+    Heading,
+    Paragraph,
+    Picture,
+    Remarks,
+    TextTable,
+)
 from bayes_coins.reports.pages.answer import data_sentence, points, remarks
 from bayes_coins.reports.pages.comparison import fit_picture, rows_section, titled
 from bayes_coins.reports.pages.covariates import covariates_section
@@ -21,7 +29,7 @@ def choice_page(choice: Choice) -> Document:
     winner, settings = choice.best_mixture, choice.settings | {"seed": choice.seed}
     coin = winner.words.coin
     verdict = " ".join(filter(None, [_verdict(choice), _settled(choice), _other_criteria(choice)]))
-    blocks: list[Block] = [Paragraph(f"{data_sentence(winner.rounds)} {verdict}")]
+    blocks: list[Element] = [Paragraph(f"{data_sentence(winner.rounds)} {verdict}")]
     blocks += points(_cautions(choice), choice.origin)
     rows = [
         [
@@ -53,14 +61,14 @@ def choice_page(choice: Choice) -> Document:
     blocks += [
         *fit_picture(winner),
         Heading("The models"),
-        Table(["model", "log likelihood", "BIC", "LOO", "log evidence", "probability"], rows),
+        TextTable(["model", "log likelihood", "BIC", "LOO", "log evidence", "probability"], rows),
         Paragraph(note, aside=True),
         Picture("plot_choice", choice, caption, verdict),
         Heading(
             f"The best {'model' if shown.name == choice.best else 'mixture'}: "
             f"{shown.in_words(coin)}"
         ),
-        *[Points(first + later)] * bool(first + later),
+        *[Remarks(first + later)] * bool(first + later),
         *estimates_section(winner, figures=bool(winner.problem.space.items)),
         *covariates_section(winner),
     ]

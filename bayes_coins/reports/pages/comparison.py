@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from bayes_coins.reports.document import Block, Document, Heading, Picture
+from bayes_coins.reports.document import Document, Element, Heading, Picture
 from bayes_coins.reports.pages.answer import answer
 from bayes_coins.reports.pages.covariates import covariates_section
 from bayes_coins.reports.pages.diagnostics import diagnostics_section
@@ -52,7 +52,7 @@ def titled(title: str, origin: Origin | None) -> str:
     )
 
 
-def rows_section(comparison: Comparison) -> list[Block]:
+def rows_section(comparison: Comparison) -> list[Element]:
     rows, words = comparison.rows(), comparison.words
     if len(comparison.coins) == 1:
         varied = comparison.mixture.spread != "none" and not comparison.problem.space.items
@@ -65,7 +65,7 @@ def rows_section(comparison: Comparison) -> list[Block]:
     return [Heading(heading), *tally_table(rows), *row_tables(rows), *labels_picture(comparison)]
 
 
-def labels_picture(comparison: Comparison) -> list[Block]:
+def labels_picture(comparison: Comparison) -> list[Element]:
     first, *second = map(np.nan_to_num, comparison.rows().probabilities.values())
     if (
         np.abs(first - second[0]).max() if second else (first * (1 - first)).max()
@@ -87,7 +87,7 @@ def labels_picture(comparison: Comparison) -> list[Block]:
     ]
 
 
-def fit_picture(comparison: Comparison) -> list[Block]:
+def fit_picture(comparison: Comparison) -> list[Element]:
     words, level = comparison.words, percent(comparison.level)
     if comparison.problem.patterns.tosses.max() < 2:
         return []

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from bayes_coins.reports.document import Block, Heading, Paragraph, Picture, Table
+from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.pages.parameters import Parameter, em_name, parameters
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.derived import Curve
@@ -13,9 +13,9 @@ from em_baseline.data.covariates import Term
 _MOST_LEVEL_ROWS, _MOST_RATIOS_IN_WORDS = 60, 4
 
 
-def covariates_section(comparison: Comparison) -> list[Block]:
+def covariates_section(comparison: Comparison) -> list[Element]:
     space, words = comparison.problem.space, comparison.words
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if slopes := [p for p in parameters(comparison, "slopes") if p.free]:
         note = (
             f"An odds ratio multiplies the odds of {words.heads or 'heads'}, for a level against "
@@ -89,7 +89,7 @@ def reference_in_words(comparison: Comparison, terms: Sequence[Term]) -> str:
     return series(f"{shortened(column, 30)} = {value}" for column, value in said.items())
 
 
-def _odds_ratios(comparison: Comparison, slopes: list[Parameter]) -> Table:
+def _odds_ratios(comparison: Comparison, slopes: list[Parameter]) -> TextTable:
     interval = f"{percent(comparison.level)} interval"
     header = ["odds ratio", *[em_name(comparison), interval] * bool(comparison.em)]
     rows = []
@@ -100,7 +100,7 @@ def _odds_ratios(comparison: Comparison, slopes: list[Parameter]) -> Table:
         for estimate, *ends in found:
             value, low, high = (_ratio(log_odds, slope.places) for log_odds in (estimate, *ends))
             rows[-1] += [value, f"{low} to {high}"]
-    return Table(header + ["posterior", interval] * bool(comparison.posterior), rows)
+    return TextTable(header + ["posterior", interval] * bool(comparison.posterior), rows)
 
 
 def _ratio(log_odds: float | None, places: int) -> str:
@@ -112,7 +112,7 @@ def _ratio(log_odds: float | None, places: int) -> str:
     return fixed(math.exp(log_odds), max(0, max(2, places - 1) - round(log_odds / math.log(10))))
 
 
-def _by_level(comparison: Comparison, curve: Curve) -> Table:
+def _by_level(comparison: Comparison, curve: Curve) -> TextTable:
     header = [
         shortened(curve.column, 28),
         comparison.words.coin,
@@ -129,4 +129,4 @@ def _by_level(comparison: Comparison, curve: Curve) -> Table:
                 places = max(3, decimals((ends[1] - ends[0]) / 4))
                 row += [chance(median, places), span(ends, places)]
             rows.append(row)
-    return Table(header, rows[:_MOST_LEVEL_ROWS], n_names=2)
+    return TextTable(header, rows[:_MOST_LEVEL_ROWS], n_names=2)

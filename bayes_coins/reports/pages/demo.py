@@ -5,13 +5,13 @@ import shlex
 import numpy as np
 
 from bayes_coins.reports.document import (
-    Block,
     Command,
     Document,
+    Element,
     Heading,
     Paragraph,
     Picture,
-    Table,
+    TextTable,
 )
 from bayes_coins.reports.pages.comparison import labels_picture
 from bayes_coins.reports.pages.estimates import estimates_section
@@ -53,7 +53,7 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
     table = r"\n".join(
         ["heads,tosses", *(f"{h},{n}" for h, n in zip(rounds.heads, rounds.tosses, strict=True))]
     )
-    blocks: list[Block] = [
+    blocks: list[Element] = [
         Paragraph(
             f"Two coins, A and B, have unknown chances of heads, called theta. In each of "
             f"{rounds.n_rounds} rounds one is picked and tossed {rounds.tosses[0]} times. "
@@ -62,7 +62,7 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
             "the weights."
         ),
         Heading("If the labels are known"),
-        Table(["round", "coin", "heads", "tails"], rows, n_names=2),
+        TextTable(["round", "coin", "heads", "tails"], rows, n_names=2),
         Paragraph(
             f"Counting is enough: {counting}. Now hide the labels. EM guesses the thetas, shares "
             "out the rounds by that guess, counts, and repeats."

@@ -1,7 +1,7 @@
 """How EM and the sampler fared."""
 
 from bayes_coins.posterior.marginals import PosteriorSummary
-from bayes_coins.reports.document import Block, Heading, Paragraph, Picture, Table
+from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.pages.parameters import parameters
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import fixed, resolved, significant
@@ -17,8 +17,8 @@ _VERDICTS = {
 }
 
 
-def diagnostics_section(comparison: Comparison) -> list[Block]:
-    blocks: list[Block] = [Heading("Diagnostics")]
+def diagnostics_section(comparison: Comparison) -> list[Element]:
+    blocks: list[Element] = [Heading("Diagnostics")]
     if comparison.em:
         blocks += _em(comparison, comparison.em)
     if comparison.posterior:
@@ -26,7 +26,7 @@ def diagnostics_section(comparison: Comparison) -> list[Block]:
     return blocks
 
 
-def _em(comparison: Comparison, fit: Fit) -> list[Block]:
+def _em(comparison: Comparison, fit: Fit) -> list[Element]:
     how = "EM from the given start" if fit.from_start else "The best of EM's starts"
     ended = (
         f"{'converged' if fit.converged else 'was stopped'} after "
@@ -34,7 +34,7 @@ def _em(comparison: Comparison, fit: Fit) -> list[Block]:
     )
     optima = "one optimum" if len(fit.optima) == 1 else f"{len(fit.optima)} distinct optima"
     course = f"{how} {ended}, at a log likelihood of {fixed(fit.log_likelihood, 4)}."
-    blocks: list[Block] = [Paragraph(f"{course} The search found {optima}.")]
+    blocks: list[Element] = [Paragraph(f"{course} The search found {optima}.")]
     if len(fit.optima) > 1:
         rows = [
             [
@@ -46,7 +46,7 @@ def _em(comparison: Comparison, fit: Fit) -> list[Block]:
             for rank, optimum in enumerate(fit.optima[:_OPTIMA_LISTED], 1)
         ]
         thetas = f"{'mean ' * bool(fit.items)}{comparison.words.theta}s"
-        blocks.append(Table(["optimum", "log likelihood", thetas, "weights"], rows))
+        blocks.append(TextTable(["optimum", "log likelihood", thetas, "weights"], rows))
     if fit.from_start and len(fit.path) > 1:
         blocks.append(Picture("plot_steps", comparison, "EM's climb, step by step.", course))
     return blocks
@@ -57,7 +57,7 @@ def _listed(values: Floats, fit: Fit) -> str:
     return ", ".join(map(significant, resolved(means, fit.rounds)))
 
 
-def _sampler(comparison: Comparison, posterior: PosteriorSummary) -> list[Block]:
+def _sampler(comparison: Comparison, posterior: PosteriorSummary) -> list[Element]:
     source = (
         "made elsewhere"
         if posterior.engine == "external"
@@ -79,14 +79,14 @@ def _sampler(comparison: Comparison, posterior: PosteriorSummary) -> list[Block]
             "ESS."
         )
         checked.sort(key=lambda named: min(named[1].ess_bulk or 0, named[1].ess_tail or 0))
-    blocks: list[Block] = [Paragraph(" ".join(sentences))]
+    blocks: list[Element] = [Paragraph(" ".join(sentences))]
     rows = [
         [name, fixed(m.ess_bulk, 0), fixed(m.ess_tail, 0), fixed(m.r_hat, 3)]
         for name, m in checked[:_PARAMETERS_LISTED]
     ]
     if not rows:
         return blocks
-    blocks.append(Table(["", "bulk ESS", "tail ESS", "R-hat"], rows))
+    blocks.append(TextTable(["", "bulk ESS", "tail ESS", "R-hat"], rows))
     if posterior.engine == "textbook" and comparison.problem.coins.exchangeable:
         caption = (
             "The chains as they were drawn, in which coins swap places, and once each draw's "

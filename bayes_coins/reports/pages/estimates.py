@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Block, Heading, Paragraph, Picture, Table
+from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.pages.parameters import Parameter, em_name, estimate_header, parameters
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import DASH, decimals, fixed, percent, probability, series, shortened, span
@@ -11,7 +11,7 @@ _MOST_THETAS_IN_FULL = 40
 _MOST_CONTRASTS = 20
 
 
-def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[Block]:
+def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[Element]:
     space, words = comparison.problem.space, comparison.words
     thetas, others = parameters(comparison, "theta"), parameters(comparison, "weights", "spread")
     in_full = thetas * (len(thetas) <= _MOST_THETAS_IN_FULL or not space.items) + others
@@ -57,7 +57,7 @@ def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[B
     return blocks
 
 
-def _table(comparison: Comparison, found: list[Parameter]) -> Table:
+def _table(comparison: Comparison, found: list[Parameter]) -> TextTable:
     header = ["", *estimate_header(comparison)]
     rows = [[p.name, *p.em_cells(), *p.posterior_cells()] for p in found]
     if comparison.em and comparison.posterior:
@@ -65,10 +65,10 @@ def _table(comparison: Comparison, found: list[Parameter]) -> Table:
         for row, parameter in zip(rows, found, strict=True):
             place = parameter.posterior and parameter.posterior.em_quantile
             row.append(DASH if place is None else f"{place:.0%}")
-    return Table(header, rows)
+    return TextTable(header, rows)
 
 
-def _by_item(comparison: Comparison, thetas: list[Parameter]) -> list[Block]:
+def _by_item(comparison: Comparison, thetas: list[Parameter]) -> list[Element]:
     items, words = comparison.problem.space.items, comparison.words
     rows = [
         [
@@ -83,7 +83,7 @@ def _by_item(comparison: Comparison, thetas: list[Parameter]) -> list[Block]:
     rest = " JSON and `summary()` have every interval." * (len(thetas) > _MOST_THETAS_IN_FULL)
     return [
         Paragraph(f"{method} of each {words.coin}'s {words.theta} in each item.{rest}"),
-        Table(["item", *(shortened(name, 16) for name in comparison.coins)], rows),
+        TextTable(["item", *(shortened(name, 16) for name in comparison.coins)], rows),
     ]
 
 
@@ -145,7 +145,7 @@ def _in_words(found: list[Parameter]) -> str:
     return f"Here {series(described)}."
 
 
-def contrasts_section(comparison: Comparison) -> list[Block]:
+def contrasts_section(comparison: Comparison) -> list[Element]:
     """Only the posterior can say how likely it is that one coin beats another."""
     words, free = (
         comparison.words,
@@ -177,7 +177,9 @@ def contrasts_section(comparison: Comparison) -> list[Block]:
         f"{percent(comparison.level)} interval",
         "P(above 0)",
     ]
-    blocks: list[Block] = [Heading(f"Between {words.coin}s"), Table(header, rows)] if rows else []
+    blocks: list[Element] = (
+        [Heading(f"Between {words.coin}s"), TextTable(header, rows)] if rows else []
+    )
     if by_order := dict.fromkeys(name for c in found if c.sorted for name in (c.coin, c.other)):
         note = (
             f"{series(shortened(name, 20) for name in by_order)} are named by falling "

@@ -3,7 +3,15 @@
 from collections import Counter
 from itertools import chain, islice
 
-from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
+from bayes_coins.reports.document import (
+    Document,
+    Element,
+    Heading,
+    Paragraph,
+    Picture,
+    Remarks,
+    TextTable,
+)
 from bayes_coins.reports.pages.answer import points, remarks
 from bayes_coins.reports.pages.choice import lead
 from bayes_coins.reports.pages.comparison import TITLES, titled
@@ -39,15 +47,15 @@ def groups_page(groups: Groups) -> Document:
             f"{shortened(flags[0].coin)}; a .csv output marks them."
         )
     opening += _references(groups)
-    blocks: list[Block] = [Paragraph(opening)]
+    blocks: list[Element] = [Paragraph(opening)]
     items = [(f"Failed: {_shown(value)}", reason) for value, reason in failures.items()]
     items = items[:_FAILURES_LISTED] + _findings(groups)
-    blocks += [Points(items)] * bool(items) + points([], groups.origin)
+    blocks += [Remarks(items)] * bool(items) + points([], groups.origin)
     if fitted:
         table = _choice_table(groups, choices) if choices else _estimate_table(groups, comparisons)
         blocks += [
             Heading("The groups"),
-            Table(table.header, table.rows[:_MOST_ROWS], table.n_names),
+            TextTable(table.header, table.rows[:_MOST_ROWS], table.n_names),
         ]
         if len(table.rows) > _MOST_ROWS:
             note = f"These are the first {_MOST_ROWS:,} of {len(table.rows):,} rows; JSON has all."
@@ -104,7 +112,7 @@ def _findings(groups: Groups) -> list[tuple[str, str]]:
     ]
 
 
-def _estimate_table(groups: Groups, comparisons: dict[str, Comparison]) -> Table:
+def _estimate_table(groups: Groups, comparisons: dict[str, Comparison]) -> TextTable:
     rows = []
     for value, comparison in islice(comparisons.items(), _MOST_ROWS + 1):
         group = [_shown(value), f"{comparison.rounds.n_rounds:,}"]
@@ -118,10 +126,10 @@ def _estimate_table(groups: Groups, comparisons: dict[str, Comparison]) -> Table
         "rounds",
         *estimate_header(next(iter(comparisons.values()))),
     ]
-    return Table(header, rows, n_names=2)
+    return TextTable(header, rows, n_names=2)
 
 
-def _choice_table(groups: Groups, choices: dict[str, Choice]) -> Table:
+def _choice_table(groups: Groups, choices: dict[str, Choice]) -> TextTable:
     rows = []
     for value, choice in choices.items():
         chance = max(model.probability for model in choice.models)
@@ -146,4 +154,4 @@ def _choice_table(groups: Groups, choices: dict[str, Choice]) -> Table:
         "probability",
         "rounds",
     ]
-    return Table(header, rows, n_names=4)
+    return TextTable(header, rows, n_names=4)

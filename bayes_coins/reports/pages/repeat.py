@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bayes_coins.reports.document import Block, Command, Heading, Paragraph
+from bayes_coins.reports.document import Command, Element, Heading, Paragraph
 from bayes_coins.settings import USUAL_FDR
 from bayes_coins.tables.options import flag
 from bayes_coins.tables.origin import Origin
@@ -29,7 +29,7 @@ def repeat_section(
     versions: Mapping[str, str],
     rounds: Rounds | None = None,
     notes: Sequence[str] = (),
-) -> list[Block]:
+) -> list[Element]:
     words, notes = ["bayes-coins", command], list(notes)
     if command != "study":
         name = origin.name if origin and origin.name else "FILE"
@@ -44,7 +44,7 @@ def repeat_section(
         about = f"Columns used: {used}. {about if versions else ''}".strip()
     elif rounds:
         about = f"FILE is a table of the rounds, as `save` writes it to a .csv. {about}"
-    blocks: list[Block] = [Heading("To repeat this run"), *map(Paragraph, notes)]
+    blocks: list[Element] = [Heading("To repeat this run"), *map(Paragraph, notes)]
     return [*blocks, Command(shlex.join(words)), Paragraph(about, aside=True)]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Block, Document, Paragraph, Points, Table
+from bayes_coins.reports.document import Document, Element, Paragraph, Remarks, TextTable
 from bayes_coins.results.labels import IMPOSSIBLE, Labels
 from bayes_coins.results.rows import Rows
 from bayes_coins.tables.origin import Origin, origin_of
@@ -33,12 +33,12 @@ _REALLY_DIFFER, _UNSURE = 0.1, 0.9  # in a label's probability
 
 
 def labels_page(labels: Labels) -> Document:
-    blocks: list[Block] = [
+    blocks: list[Element] = [
         Paragraph("Each answer comes from the saved fit, which the new rows do not update.")
     ]
     origin = labels.origin
     if origin and origin.notes:
-        blocks.append(Points([("Input", note) for note in origin.notes]))
+        blocks.append(Remarks([("Input", note) for note in origin.notes]))
     for which, rows in labels.parts[:_GROUPS_LISTED]:
         if which is not None and origin and origin.cells:
             place = np.flatnonzero(origin.cells.used)[which[0]]
@@ -70,7 +70,7 @@ def flags_sentence(rows: Rows) -> str:
     )
 
 
-def tally_table(rows: Rows) -> list[Block]:
+def tally_table(rows: Rows) -> list[Element]:
     words, tally = Vocabulary.of(rows.rounds), rows.tally(rows.method)
     counts = zip(
         rows.problem.coins.names, tally["expected_units"], tally["assigned_units"], strict=True
@@ -85,14 +85,14 @@ def tally_table(rows: Rows) -> list[Block]:
         for name, expected, assigned in counts
     ]
     return [
-        Table([words.coin, f"expected {words.unit}s", "assigned"], cells),
+        TextTable([words.coin, f"expected {words.unit}s", "assigned"], cells),
         Paragraph(note, aside=True),
     ]
 
 
 def row_tables(
     rows: Rows, all_up_to: int = ALL_ROWS_UP_TO, within: Within = (None, None)
-) -> list[Block]:
+) -> list[Element]:
     rounds, words = rows.rounds, Vocabulary.of(rows.rounds)
     if len(rounds) <= all_up_to:
         return [row_table(rows, _each_unit_once(rounds, np.arange(len(rounds))), within)]
@@ -117,7 +117,7 @@ def row_tables(
         lists["Where the methods differ most"] = _top(
             rounds, np.where(gap > _REALLY_DIFFER, gap, np.nan)
         )
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     for title, shown in lists.items():
         blocks += [Paragraph(f"{title}:"), row_table(rows, shown, within)] if shown.size else []
     note = f"Identical {words.unit}s are listed once, unless flagged. " * bool(blocks)
@@ -127,7 +127,7 @@ def row_tables(
 
 def row_table(
     rows: Rows, shown: Ints, within: Within = (None, None), *, rates: bool = True
-) -> Table:
+) -> TextTable:
     rounds, patterns, words = rows.rounds, rows.problem.patterns, Vocabulary.of(rows.rounds)
     pattern, names = (
         rounds.pattern_of_row[shown],
@@ -169,7 +169,7 @@ def row_table(
             ("flagged", ["yes" if flagged else "" for flagged in rows.flags.by_pattern[pattern]])
         )
     header, cells_by_column = zip(*columns, strict=True)
-    return Table(header, list(zip(*cells_by_column, strict=True)))
+    return TextTable(header, list(zip(*cells_by_column, strict=True)))
 
 
 def _chance_of(coin: int, probabilities: Floats) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Block, Heading, Paragraph, Table
+from bayes_coins.reports.document import Element, Heading, Paragraph, TextTable
 from bayes_coins.reports.pages.rows import names_of_rows
 from bayes_coins.reports.pages.sweep import sweep_section
 from bayes_coins.results.comparison import Comparison
@@ -14,7 +14,7 @@ _ALL_STEPS_UP_TO, _FIRST_STEPS_LISTED = 25, 15
 _MOST_STEPS_WORKED, _MOST_COLUMNS = 10, 8
 
 
-def steps_section(comparison: Comparison) -> list[Block]:
+def steps_section(comparison: Comparison) -> list[Element]:
     fit, sweep = comparison.em, sweep_section(comparison, MOST_ROWS)
     if fit is None:
         return sweep
@@ -26,7 +26,7 @@ def steps_section(comparison: Comparison) -> list[Block]:
         )
         worked = _worked(fit, n_steps, n_steps)
         return [Heading("EM at its estimate"), Paragraph(note), *worked, *sweep, *_course(fit)]
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     for step in range(min(n_steps, _MOST_STEPS_WORKED if fit.stopped_early else 1)):
         blocks += [
             Heading(f"EM, step {step + 1}"),
@@ -36,7 +36,7 @@ def steps_section(comparison: Comparison) -> list[Block]:
     return (blocks or sweep) + _course(fit)
 
 
-def _worked(fit: Fit, index: int, following: int) -> list[Block]:
+def _worked(fit: Fit, index: int, following: int) -> list[Element]:
     step, rounds = fit.trace[index], fit.rounds
     names = [shortened(name, 20) for name in fit.coins]
     if len(rounds) > MOST_ROWS or fit.items or not fit.problem.conjugate:
@@ -49,7 +49,7 @@ def _worked(fit: Fit, index: int, following: int) -> list[Block]:
     title, row_names = names_of_rows(rounds, np.arange(len(rounds)))
     tails = rounds.tosses - rounds.heads
     counted_rows = bool((rounds.counts != 1).any())
-    e_step = Table(
+    e_step = TextTable(
         [title, "heads", "tails", *["count"] * counted_rows]
         + [f"likelihood {name}" for name in names]
         + [f"P({name})" for name in names],
@@ -65,7 +65,7 @@ def _worked(fit: Fit, index: int, following: int) -> list[Block]:
     )
     shared = np.stack([step.expected_heads, step.expected_tails], axis=-1)
     totals = np.column_stack(step.sufficient_statistics)
-    m_step = Table(
+    m_step = TextTable(
         [title, *(f"{name} {side}" for name in names for side in ("heads", "tails"))],
         [
             [label, *(fixed(value, 1) for value in row.ravel())]
@@ -108,7 +108,7 @@ def _worked(fit: Fit, index: int, following: int) -> list[Block]:
     ]
 
 
-def _course(fit: Fit) -> list[Block]:
+def _course(fit: Fit) -> list[Element]:
     space, words, path = fit.problem.space, Vocabulary.of(fit.rounds), fit.path
     listed = list(range(len(path)))
     if len(path) > _ALL_STEPS_UP_TO:
@@ -128,7 +128,7 @@ def _course(fit: Fit) -> list[Block]:
     thetas = chances(fit.theta) if fit.items else series(chance(theta, 2) for theta in fit.theta)
     return [
         Heading("EM, step by step"),
-        Table(["step", *(words.name(space, entry, 20) for entry in entries), height], rows),
+        TextTable(["step", *(words.name(space, entry, 20) for entry in entries), height], rows),
         Paragraph(
             f"EM {ending} {thetas}. No step can lower the {height}, which includes the binomial "
             "coefficients."

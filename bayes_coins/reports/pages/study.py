@@ -5,7 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from bayes_coins.reports.document import Block, Document, Heading, Paragraph, Picture, Points, Table
+from bayes_coins.reports.document import (
+    Document,
+    Element,
+    Heading,
+    Paragraph,
+    Picture,
+    Remarks,
+    TextTable,
+)
 from bayes_coins.reports.pages.repeat import repeat_section
 from bayes_coins.results.study import ALL, Study
 from bayes_coins.wording import DASH, decimals, fixed, percent, series
@@ -28,11 +36,11 @@ def study_page(study: Study) -> Document:
         f"{counted(settings['replicates'], 'simulated data set')}{_fitted_with(study)}. "
         f"{_agreement(summary)}"
     )
-    blocks: list[Block] = [Paragraph(opening)]
+    blocks: list[Element] = [Paragraph(opening)]
     if len(failures := study.failures):
         reasons = failures.groupby("method", sort=False)["error"].agg(["size", "first"])
         blocks.append(
-            Points(
+            Remarks(
                 [
                     (
                         f"Failed: {method}",
@@ -114,7 +122,7 @@ def _agreement(summary: pd.DataFrame) -> str:
     )
 
 
-def _tables(rows: pd.DataFrame) -> list[Block]:
+def _tables(rows: pd.DataFrame) -> list[Element]:
     cells = {
         (parameter, method, metric): _with_error(value, error)
         for parameter, method, metric, value, error in rows[
@@ -140,8 +148,8 @@ def _tables(rows: pd.DataFrame) -> list[Block]:
         for method, failed in rows.drop_duplicates("method")[["method", "failed"]].to_numpy()
     ]
     return [
-        Table(["", "method", *_METRICS.values()], by_parameter, n_names=2),
-        Table(["method", "Brier score", "seconds", f"gap in {first}", "failed"], by_method),
+        TextTable(["", "method", *_METRICS.values()], by_parameter, n_names=2),
+        TextTable(["method", "Brier score", "seconds", f"gap in {first}", "failed"], by_method),
     ]
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Block, Heading, Paragraph, Table
+from bayes_coins.reports.document import Element, Heading, Paragraph, TextTable
 from bayes_coins.reports.pages.rows import names_of_rows
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.sweep import first_sweep
 from bayes_coins.wording import chance, chances, probability, series, shortened
 
 
-def sweep_section(comparison: Comparison, most_rows: int) -> list[Block]:
+def sweep_section(comparison: Comparison, most_rows: int) -> list[Element]:
     rounds, coins = comparison.rounds, comparison.problem.coins
     if (
         len(rounds) > most_rows
@@ -54,7 +54,7 @@ def sweep_section(comparison: Comparison, most_rows: int) -> list[Block]:
             "shares each round out by them. The sampler draws one coin for each round, and gives "
             "it all of that round's tosses."
         ),
-        Table([title, *(f"P({name})" for name in names), "drawn", *sides], rows),
+        TextTable([title, *(f"P({name})" for name in names), "drawn", *sides], rows),
         Paragraph(
             "Where the M-step divides, the sampler draws again: "
             f"{series(updates or ['nothing is free'])}."

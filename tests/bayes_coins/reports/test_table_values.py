@@ -234,7 +234,9 @@ def test_the_rows_with_the_highest_and_lowest_rates():
     result = bc.compare(bc.Rounds(range(30), 30), bc.Mixture(1, spread="shared"), seed=1)
     labels = result.labels()
     highest, lowest = (
-        block.rows for block in document_of(result).blocks if "rate" in getattr(block, "header", ())
+        element.rows
+        for element in document_of(result).elements
+        if "rate" in getattr(element, "header", ())
     )
     assert [[row[1] for row in rows] for rows in (highest, lowest)] == [
         ["29", "28", "27", "26", "25"],
