@@ -18,7 +18,7 @@ from bayes_coins.reports.pages.estimates import estimates_section
 from bayes_coins.reports.pages.repeat import repeat_section
 from bayes_coins.reports.pages.rows import flags_sentence
 from bayes_coins.results.choice import BETA_BINOMIAL, Candidate, Choice
-from bayes_coins.wording import fixed, model_probability, series, significant
+from bayes_coins.wording import fixed, series, significant, uncertain_probability
 from em_baseline.checks import counted
 
 # By the odds over the runner-up.
@@ -34,7 +34,7 @@ def choice_page(choice: Choice) -> Document:
     rows = [
         [
             *(model.in_words(coin), fixed(model.log_likelihood, 2), fixed(model.bic, 1)),
-            *(fixed(model.elpd_loo, 1), _evidence(model), model_probability(model.probability)),
+            *(fixed(model.elpd_loo, 1), _evidence(model), uncertain_probability(model.probability)),
         ]
         for model in choice.models
     ]

@@ -21,7 +21,7 @@ from bayes_coins.reports.pages.repeat import repeat_section
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.groups import Groups
-from bayes_coins.wording import DASH, fixed, model_probability, series, shortened
+from bayes_coins.wording import DASH, fixed, series, shortened, uncertain_probability
 from em_baseline.checks import counted, listing
 
 _MOST_ROWS = 2000
@@ -141,7 +141,7 @@ def _choice_table(groups: Groups, choices: dict[str, Choice]) -> TextTable:
                 _shown(value),
                 choice.ranked[0].in_words(),
                 *about,
-                model_probability(chance),
+                uncertain_probability(chance),
                 n_rounds,
             ]
         )
