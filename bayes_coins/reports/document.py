@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+# Control codes, line separators, marks that turn the writing round, and what is no character.
 _CONTROLS = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -11,39 +13,56 @@ _CONTROLS = re.compile(
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a section."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """Running text, which each format wraps in its own way."""
+
     text: str
     aside: bool = False  # an explanation, set more quietly
 
 
+class Remark(NamedTuple):
+    """A finding, or something else that is not to be missed."""
+
+    title: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Remarks:
-    """Findings or other things not to be missed, each with a title."""
+    """A list of remarks, set so that it stands out."""
 
-    items: Sequence[tuple[str, str]]
+    items: Sequence[Remark]
 
 
 @dataclass(frozen=True)
 class TextTable:
+    """A table whose numbers are already written out."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     n_names: int = 1  # leading columns that hold words; the rest hold numbers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Picture:
-    figure: str  # the name of a public plotting function, loaded only by formats that draw
-    result: object
+    """A figure that is yet to be drawn, so that only the formats that draw load Matplotlib."""
+
+    figure: str  # the name of a public plotting function
+    result: object  # that function's argument
     caption: str
     alternative: str  # what it shows, for those who cannot see it
 
 
 @dataclass(frozen=True)
 class Command:
+    """One line for a shell, which must never be wrapped."""
+
     text: str
 
 
@@ -52,10 +71,12 @@ type Element = Heading | Paragraph | Remarks | TextTable | Picture | Command
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report: its title, and its elements in the order in which they are read."""
+
     title: str
     elements: Sequence[Element]
 
 
 def visible(text: str) -> str:
     """Spell out control characters, so that they can neither act nor hide."""
-    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)

@@ -20,7 +20,7 @@ from bayes_coins.reports.formats.markdown import as_markdown
 from bayes_coins.reports.pages.choice import choice_page
 from bayes_coins.reports.pages.comparison import comparison_page
 from bayes_coins.reports.pages.groups import groups_page
-from bayes_coins.reports.pages.rows import labels_page
+from bayes_coins.reports.pages.labels import labels_page
 from bayes_coins.results.base import Result
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.comparison import Comparison

@@ -15,7 +15,7 @@ from bayes_coins.reports.figures.style import (
     plain_numbers,
     styled,
 )
-from bayes_coins.reports.pages.parameters import em_name
+from bayes_coins.reports.names import em_name
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.derived import Curve
 from bayes_coins.wording import percent

@@ -16,7 +16,7 @@ from bayes_coins.reports.figures.style import (
     plain_numbers,
     styled,
 )
-from bayes_coins.reports.pages.parameters import em_name
+from bayes_coins.reports.names import em_name
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.predictive import funnel, histogram, suits_a_funnel
 from bayes_coins.wording import percent

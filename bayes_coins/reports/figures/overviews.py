@@ -19,7 +19,7 @@ from bayes_coins.reports.figures.style import (
     one_axes,
     styled,
 )
-from bayes_coins.reports.pages.parameters import parameters
+from bayes_coins.reports.parameters import reported_thetas
 from bayes_coins.results.choice import Choice
 from bayes_coins.results.groups import Groups
 from bayes_coins.results.study import ALL, Study
@@ -68,9 +68,7 @@ def plot_groups(groups: Groups, ax: Axes | None = None) -> Figure:
     """Draw each group's thetas with their intervals: the posterior's, or else EM's."""
     if not (fits := groups.comparisons):
         raise InputError("No group has a fit to draw.")
-    thetas = {
-        v: [p for p in parameters(fit, "theta") if p.entry.place == 0] for v, fit in fits.items()
-    }
+    thetas = {v: [p for p in reported_thetas(fit) if p.entry.place == 0] for v, fit in fits.items()}
     named = len(fits) <= _MOST_GROUPS_NAMED
     values = list(thetas) if named else sorted(thetas, key=lambda v: -thetas[v][0].value)
     figure, ax = one_axes(ax, 1.3 + 0.28 * min(len(fits), _MOST_GROUPS_NAMED if named else 14))

@@ -16,7 +16,8 @@ from bayes_coins.reports.figures.style import (
     one_axes,
     styled,
 )
-from bayes_coins.reports.pages.rows import ALL_ROWS_UP_TO, METHOD_NAMES, names_of_rows
+from bayes_coins.reports.names import method_name, names_of_rows
+from bayes_coins.reports.pages.rows import ALL_ROWS_UP_TO
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.rows import Rows
 from em_baseline.arrays import evenly_spaced
@@ -64,7 +65,7 @@ def _by_row(ax: Axes, rows: Rows, coins: range) -> list[tuple[Artist, str]]:
     ]
     ax.set_xticks(range(pattern.size), names, rotation=90 if sum(map(len, names)) > 55 else 0)
     ax.set(xlabel=label(title), ylabel="probability", xlim=(-0.6, pattern.size - 0.4))
-    return [(key(**looks[method]), METHOD_NAMES[method]) for method in tables]
+    return [(key(**looks[method]), method_name(method)) for method in tables]
 
 
 def _by_pattern(ax: Axes, comparison: Comparison, coins: range) -> None:

@@ -7,7 +7,8 @@ import xarray as xr
 
 from bayes_coins.posterior.tree import BY_DRAW, posterior_of
 from bayes_coins.reports.figures.style import GREY, colour
-from bayes_coins.reports.pages.parameters import em_name, parameters
+from bayes_coins.reports.names import em_name
+from bayes_coins.reports.parameters import reported_parameters
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError
@@ -41,7 +42,7 @@ def series_of(source: Source, *, fixed_too: bool = False) -> list[Series]:
     if not isinstance(source, Comparison):
         return _of_tree(source, fixed_too)
     draws, found = None if source.tree is None else source.parameter_draws(), []
-    for p in parameters(source):
+    for p in reported_parameters(source):
         bars: list[Bar] = [("posterior", p.value, p.interval)] if p.posterior else []
         if p.em is not None and p.em_interval:
             bars.append((em_name(source), p.em, p.em_interval))
@@ -49,7 +50,16 @@ def series_of(source: Source, *, fixed_too: bool = False) -> list[Series]:
         own = None if draws is None else p.entry.of(draws)
         if p.free or fixed_too:
             found.append(
-                Series(p.name, p.block, p.coin, p.entry.label, shade, own, bars, _prior(p.entry))
+                Series(
+                    p.name,
+                    p.entry.block.name,
+                    p.coin,
+                    p.entry.label,
+                    shade,
+                    own,
+                    bars,
+                    _prior(p.entry),
+                )
             )
     return found
 

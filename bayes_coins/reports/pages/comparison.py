@@ -2,115 +2,97 @@
 
 from dataclasses import asdict
 
-import numpy as np
-
 from bayes_coins.reports.document import Document, Element, Heading, Picture
-from bayes_coins.reports.pages.answer import answer
+from bayes_coins.reports.names import titled
+from bayes_coins.reports.pages.answer import answer_section
+from bayes_coins.reports.pages.contrasts import contrasts_section
 from bayes_coins.reports.pages.covariates import covariates_section
 from bayes_coins.reports.pages.diagnostics import diagnostics_section
-from bayes_coins.reports.pages.estimates import contrasts_section, estimates_section
+from bayes_coins.reports.pages.estimates import estimates_section
 from bayes_coins.reports.pages.repeat import repeat_section
-from bayes_coins.reports.pages.rows import row_tables, tally_table
+from bayes_coins.reports.pages.rows import rows_section
 from bayes_coins.reports.pages.steps import steps_section
 from bayes_coins.results.base import plain
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.predictive import suits_a_funnel
-from bayes_coins.tables.origin import Origin
-from bayes_coins.wording import percent, shortened
+from bayes_coins.wording import percent
 
-TITLES = {"compare": "EM beside the posterior", "em": "EM", "sample": "The posterior"}
-_WORTH_DRAWING = 0.02  # in a label's probability
+TITLES = {  # by command
+    "compare": "EM beside the posterior",
+    "em": "EM",
+    "sample": "The posterior",
+}
 
 
 def comparison_page(comparison: Comparison, *, show_steps: bool = False) -> Document:
-    fit, posterior, words = comparison.em, comparison.posterior, comparison.words
-    command = "em" if not posterior else "compare" if fit else "sample"
-    blocks = [*answer(comparison), *fit_picture(comparison), Heading(f"The {words.coin}s")]
-    blocks += [*estimates_section(comparison), *contrasts_section(comparison)]
-    blocks += [*covariates_section(comparison), *rows_section(comparison)]
+    """Return the report of `compare`, `em` or `sample`."""
+    elements = answer_section(comparison)
+    elements += fit_picture(comparison)
+    elements.append(Heading(f"The {comparison.words.coin}s"))
+    elements += estimates_section(comparison)
+    elements += contrasts_section(comparison)
+    elements += covariates_section(comparison)
+    elements += rows_section(comparison)
     if show_steps:
-        blocks += steps_section(comparison)
-    blocks += diagnostics_section(comparison)
+        elements += steps_section(comparison)
+    elements += diagnostics_section(comparison)
+    elements += _how_to_repeat(comparison)
+    title = TITLES[_command(comparison)]
+    return Document(titled(title, comparison.origin), elements)
+
+
+def _command(comparison: Comparison) -> str:
+    """Return the command that makes a result like this one."""
+    if not comparison.posterior:
+        return "em"
+    return "compare" if comparison.em else "sample"
+
+
+def _how_to_repeat(comparison: Comparison) -> list[Element]:
+    posterior = comparison.posterior
     settings = asdict(comparison.asked) | comparison.settings | {"level": comparison.level}
+    notes = []
     if posterior:
         settings["seed"] = comparison.seed
-    notes = []
     if posterior and posterior.engine == "external":
         settings["spread"] = comparison.mixture.spread
         notes.append(
             "The draws were made elsewhere, perhaps under other priors; this repeats all else."
         )
-    repeat = repeat_section(
-        command, comparison.origin, plain(settings), comparison.versions, comparison.rounds, notes
+    return repeat_section(
+        command=_command(comparison),
+        origin=comparison.origin,
+        settings=plain(settings),
+        versions=comparison.versions,
+        rounds=comparison.rounds,
+        notes=notes,
     )
-    return Document(titled(TITLES[command], comparison.origin), blocks + repeat)
-
-
-def titled(title: str, origin: Origin | None) -> str:
-    return (
-        f"{title}: {shortened(origin.name)}" if origin and origin.name not in ("", "-") else title
-    )
-
-
-def rows_section(comparison: Comparison) -> list[Element]:
-    rows, words = comparison.rows(), comparison.words
-    if len(comparison.coins) == 1:
-        varied = comparison.mixture.spread != "none" and not comparison.problem.space.items
-        return [Heading(f"Each {words.unit}'s rate"), *row_tables(rows)] if varied else []
-    heading = (
-        f"Which group each {words.unit} is in"
-        if words.heads
-        else f"Which coin made each {words.unit}"
-    )
-    return [Heading(heading), *tally_table(rows), *row_tables(rows), *labels_picture(comparison)]
-
-
-def labels_picture(comparison: Comparison) -> list[Element]:
-    first, *second = map(np.nan_to_num, comparison.rows().probabilities.values())
-    if (
-        np.abs(first - second[0]).max() if second else (first * (1 - first)).max()
-    ) < _WORTH_DRAWING:
-        return []
-    caption = f"The probability of each {comparison.words.coin}, for the {comparison.words.unit}s."
-    if second:
-        caption += (
-            " EM takes its estimate for the truth, while the posterior averages over all plausible "
-            "values, which usually leaves it less sure."
-        )
-    return [
-        Picture(
-            "plot_labels",
-            comparison,
-            caption,
-            "Label probabilities; the tables above give some in numbers.",
-        )
-    ]
 
 
 def fit_picture(comparison: Comparison) -> list[Element]:
-    words, level = comparison.words, percent(comparison.level)
+    """Picture the data against the fit, unless single tosses leave nothing to see."""
     if comparison.problem.patterns.tosses.max() < 2:
         return []
+    words = comparison.words
     if suits_a_funnel(comparison):
         caption = (
-            f"Each {words.unit}'s share against its size. A band holds {level} of what one "
-            f"{words.coin} makes; small {words.unit}s scatter more."
+            f"Each {words.unit}'s share against its size. "
+            f"A band holds {percent(comparison.level)} of what one {words.coin} makes; "
+            f"small {words.unit}s scatter more."
         )
     else:
         caption = (
-            f"The data, and what the fitted {words.coin}s predict for {words.unit}s of the same "
-            "sizes."
+            f"The data, and what the fitted {words.coin}s predict "
+            f"for {words.unit}s of the same sizes."
         )
-    verdict = (
-        "vary more than the mixture predicts"
-        if comparison.finding("poor_fit")
-        else "show no excess spread"
+    if comparison.finding("poor_fit"):
+        verdict = "vary more than the mixture predicts"
+    else:
+        verdict = "show no excess spread"
+    picture = Picture(
+        figure="plot_fit",
+        result=comparison,
+        caption=caption,
+        alternative=f"The data against the fit. The {words.round}s {verdict}.",
     )
-    return [
-        Picture(
-            "plot_fit",
-            comparison,
-            caption,
-            f"The data against the fit. The {words.round}s {verdict}.",
-        )
-    ]
+    return [picture]

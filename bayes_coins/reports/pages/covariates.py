@@ -4,129 +4,172 @@ import math
 from collections.abc import Sequence
 
 from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
-from bayes_coins.reports.pages.parameters import Parameter, em_name, parameters
+from bayes_coins.reports.names import em_name, interval_name
+from bayes_coins.reports.parameters import ReportedParameter, free_among, reported_parameters
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.derived import Curve
-from bayes_coins.wording import chance, decimals, fixed, percent, series, shortened, span
+from bayes_coins.wording import chance, decimals_for_interval, fixed, series, shortened, span
 from em_baseline.data.covariates import Term
 
-_MOST_LEVEL_ROWS, _MOST_RATIOS_IN_WORDS = 60, 4
+_SLOPES = "slopes"
+_WEIGHT_SLOPES = "weight_slopes"
+ODDS_RATIO_BLOCKS = (_SLOPES, _WEIGHT_SLOPES)  # every other block is in the table of estimates
+
+_MOST_LEVEL_ROWS = 60  # the figure shows every level
+_MOST_RATIOS_IN_WORDS = 4  # as many as one sentence can hold
+_LARGEST_LOG_RATIO = 25  # past this a ratio has a dozen digits, and is written as a power of 10
 
 
 def covariates_section(comparison: Comparison) -> list[Element]:
-    space, words = comparison.problem.space, comparison.words
-    blocks: list[Element] = []
-    if slopes := [p for p in parameters(comparison, "slopes") if p.free]:
-        note = (
-            f"An odds ratio multiplies the odds of {words.heads or 'heads'}, for a level against "
-            f"the reference or for one more of a column's own units. Each {words.theta} is that at "
-            f"{reference_in_words(comparison, space.terms)}."
-        )
-        caption = (
-            f"Each {words.coin}'s {words.theta} along each covariate, over the {words.round}s."
-        )
-        blocks += [
-            Heading("Covariates"),
-            _odds_ratios(comparison, slopes),
-            Paragraph(note, aside=True),
-        ]
-        blocks.append(
-            Picture(
-                "plot_covariates",
-                comparison,
-                caption,
-                f"{caption} The table gives the odds ratios.",
-            )
-        )
-    if slopes := [p for p in parameters(comparison, "weight_slopes") if p.free]:
-        note = (
-            f"An odds ratio multiplies the odds of a {words.coin} against {words.coin} "
-            f"{shortened(comparison.coins[-1])}. The weights above are those at "
-            f"{reference_in_words(comparison, space.weight_terms)}."
-        )
-        blocks += [
-            Heading("Covariates of the weights"),
-            _odds_ratios(comparison, slopes),
-            Paragraph(note, aside=True),
-        ]
-        blocks += [
-            _by_level(comparison, curve) for curve in comparison.curves("weights") if curve.levels
-        ]
-        caption = f"Each {words.coin}'s weight along each covariate."
-        blocks.append(
-            Picture(
-                "plot_weights", comparison, caption, f"{caption} The table gives the odds ratios."
-            )
-        )
-    return blocks
+    """Show the covariates of theta and those of the weights, if there are any."""
+    return _theta_covariates(comparison) + _weight_covariates(comparison)
 
 
-def covariates_sentence(comparison: Comparison) -> str | None:
+def _theta_covariates(comparison: Comparison) -> list[Element]:
+    slopes = _free_slopes(comparison, _SLOPES)
+    if not slopes:
+        return []
+    words = comparison.words
+    reference = reference_in_words(comparison, comparison.problem.space.terms)
+    note = (
+        f"An odds ratio multiplies the odds of {words.heads_noun}, "
+        "for a level against the reference or for one more of a column's own units. "
+        f"Each {words.theta} is that at {reference}."
+    )
+    caption = f"Each {words.coin}'s {words.theta} along each covariate, over the {words.round}s."
+    return [
+        Heading("Covariates"),
+        _odds_ratio_table(comparison, slopes),
+        Paragraph(note, aside=True),
+        _curves_picture("plot_covariates", comparison, caption),
+    ]
+
+
+def _weight_covariates(comparison: Comparison) -> list[Element]:
+    slopes = _free_slopes(comparison, _WEIGHT_SLOPES)
+    if not slopes:
+        return []
+    words = comparison.words
+    last_coin = f"{words.coin} {shortened(comparison.coins[-1])}"
+    reference = reference_in_words(comparison, comparison.problem.space.weight_terms)
+    note = (
+        f"An odds ratio multiplies the odds of a {words.coin} against {last_coin}. "
+        f"The weights above are those at {reference}."
+    )
+    categories = [curve for curve in comparison.curves("weights") if curve.levels]
+    caption = f"Each {words.coin}'s weight along each covariate."
+    return [
+        Heading("Covariates of the weights"),
+        _odds_ratio_table(comparison, slopes),
+        Paragraph(note, aside=True),
+        *(_weights_by_level(comparison, curve) for curve in categories),
+        _curves_picture("plot_weights", comparison, caption),
+    ]
+
+
+def _free_slopes(comparison: Comparison, block_name: str) -> list[ReportedParameter]:
+    block = comparison.problem.space.block(block_name)
+    if block is None:
+        return []
+    return free_among(reported_parameters(comparison, [block]))
+
+
+def _curves_picture(figure: str, comparison: Comparison, caption: str) -> Picture:
+    return Picture(
+        figure=figure,
+        result=comparison,
+        caption=caption,
+        alternative=f"{caption} The table gives the odds ratios.",
+    )
+
+
+def covariates_sentences(comparison: Comparison) -> str | None:
     """Say what the reference is and, if they are few, give the odds ratios on theta."""
-    space, heads = comparison.problem.space, comparison.words.heads or "heads"
-    if not (terms := space.terms + space.weight_terms):
+    space = comparison.problem.space
+    terms = space.terms + space.weight_terms
+    if not terms:
         return None
-    said = f"The reference is {reference_in_words(comparison, terms)}."
-    slopes = parameters(comparison, "slopes")
+    reference = f"The reference is {reference_in_words(comparison, terms)}."
+    slopes = _free_slopes(comparison, _SLOPES)
+    if not slopes or len(slopes) > _MOST_RATIOS_IN_WORDS:
+        return reference
     ratios = []
-    for slope in (slope for slope in slopes if slope.free):
-        value, low, high = (_ratio(x, slope.places) for x in (slope.value, *slope.interval))
-        ratios.append(f"{value} ({low} to {high}) for {slope.name.partition('slope ')[2]}")
-    if not 0 < len(ratios) <= _MOST_RATIOS_IN_WORDS:
-        return said
-    return f"{said} The odds of {heads} are multiplied by {series(ratios)}."
+    for slope in slopes:
+        ratio = _odds_ratio(slope.value, slope.places)
+        interval = _odds_ratio_span(slope.interval, slope.places)
+        ratios.append(f"{ratio} ({interval}) for {slope.subscript}")
+    heads = comparison.words.heads_noun
+    return f"{reference} The odds of {heads} are multiplied by {series(ratios)}."
 
 
 def reference_in_words(comparison: Comparison, terms: Sequence[Term]) -> str:
-    said = {}
-    for term in terms:
-        if isinstance(term.reference, str):
-            said[term.column] = shortened(term.reference, 30)
-            continue
-        given = term.column in (comparison.mixture.reference or {})
-        is_mean = not given and (term.reference != 0 or term.scale != 1)
-        said[term.column] = f"{term.reference:.6g}" + (" (its mean)" if is_mean else "")
-    return series(f"{shortened(column, 30)} = {value}" for column, value in said.items())
+    """Give each column's reference, as in "arm = placebo and dose = 2.5 (its mean)"."""
+    references = {term.column: _reference_of(comparison, term) for term in terms}
+    return series(f"{shortened(column, 30)} = {value}" for column, value in references.items())
 
 
-def _odds_ratios(comparison: Comparison, slopes: list[Parameter]) -> TextTable:
-    interval = f"{percent(comparison.level)} interval"
-    header = ["odds ratio", *[em_name(comparison), interval] * bool(comparison.em)]
+def _reference_of(comparison: Comparison, term: Term) -> str:
+    if isinstance(term.reference, str):
+        return shortened(term.reference, 30)
+    was_given = term.column in (comparison.mixture.reference or {})
+    is_indicator = term.reference == 0 and term.scale == 1  # a column of 0 and 1 is not centred
+    if was_given or is_indicator:
+        return f"{term.reference:.6g}"
+    return f"{term.reference:.6g} (its mean)"
+
+
+def _odds_ratio_table(comparison: Comparison, slopes: list[ReportedParameter]) -> TextTable:
+    header = ["odds ratio"]
+    if comparison.em:
+        header += [em_name(comparison), interval_name(comparison.level)]
+    if comparison.posterior:
+        header += ["posterior", interval_name(comparison.level)]
     rows = []
     for slope in slopes:
-        found = [(slope.em, *slope.em_interval)] if slope.em_interval else []
-        found += [(slope.value, *slope.interval)] if slope.posterior else []
-        rows.append([slope.name.partition("slope ")[2]])
-        for estimate, *ends in found:
-            value, low, high = (_ratio(log_odds, slope.places) for log_odds in (estimate, *ends))
-            rows[-1] += [value, f"{low} to {high}"]
-    return TextTable(header + ["posterior", interval] * bool(comparison.posterior), rows)
+        row = [slope.subscript]
+        if slope.em_interval:
+            row.append(_odds_ratio(slope.em, slope.places))
+            row.append(_odds_ratio_span(slope.em_interval, slope.places))
+        if slope.posterior:
+            row.append(_odds_ratio(slope.value, slope.places))
+            row.append(_odds_ratio_span(slope.interval, slope.places))
+        rows.append(row)
+    return TextTable(header, rows)
 
 
-def _ratio(log_odds: float | None, places: int) -> str:
-    """Give a ratio the relative precision that its log has."""
-    if log_odds is None or math.isinf(log_odds):
-        return "∞" if (log_odds or 0) > 0 else "0"
-    if abs(log_odds) > 25:
-        return f"10^{log_odds / math.log(10):.0f}"
-    return fixed(math.exp(log_odds), max(0, max(2, places - 1) - round(log_odds / math.log(10))))
+def _odds_ratio(slope: float | None, places: int) -> str:
+    """Write exp(slope), with the relative precision that a slope of so many decimals gives it."""
+    if slope is None or slope == -math.inf:
+        return "0"
+    if slope == math.inf:
+        return "∞"
+    exponent = slope / math.log(10)
+    if abs(slope) > _LARGEST_LOG_RATIO:
+        return f"10^{exponent:.0f}"
+    places_near_one = max(2, places - 1)
+    return fixed(math.exp(slope), max(0, places_near_one - round(exponent)))
 
 
-def _by_level(comparison: Comparison, curve: Curve) -> TextTable:
-    header = [
-        shortened(curve.column, 28),
-        comparison.words.coin,
-        *[f"{em_name(comparison)} weight"] * (curve.em is not None),
-    ]
-    header += ["posterior", f"{percent(comparison.level)} interval"] * (curve.posterior is not None)
+def _odds_ratio_span(ends: tuple[float, float], places: int) -> str:
+    return f"{_odds_ratio(ends[0], places)} to {_odds_ratio(ends[1], places)}"
+
+
+def _weights_by_level(comparison: Comparison, curve: Curve) -> TextTable:
+    """Return each coin's weight at each level of one category."""
+    header = [shortened(curve.column, 28), comparison.words.coin]
+    if curve.em is not None:
+        header.append(f"{em_name(comparison)} weight")
+    if curve.posterior is not None:
+        header += ["posterior", interval_name(comparison.level)]
     rows = []
     for place, level in enumerate(curve.levels):
         for coin, name in enumerate(comparison.coins):
             row = [shortened(level, 28), shortened(name, 20)]
-            row += [] if curve.em is None else [chance(curve.em[coin, place].round(6))]
+            if curve.em is not None:
+                row.append(chance(curve.em[coin, place].round(6)))
             if curve.posterior is not None:
-                median, *ends = curve.posterior[:, coin, place].tolist()
-                places = max(3, decimals((ends[1] - ends[0]) / 4))
-                row += [chance(median, places), span(ends, places)]
+                median, lower, upper = curve.posterior[:, coin, place].tolist()
+                places = max(3, decimals_for_interval(upper - lower))
+                row += [chance(median, places), span((lower, upper), places)]
             rows.append(row)
     return TextTable(header, rows[:_MOST_LEVEL_ROWS], n_names=2)

@@ -2,191 +2,151 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
-from bayes_coins.reports.pages.parameters import Parameter, em_name, estimate_header, parameters
+from bayes_coins.reports.document import Element, Paragraph, Picture, TextTable
+from bayes_coins.reports.names import em_name
+from bayes_coins.reports.pages.covariates import ODDS_RATIO_BLOCKS
+from bayes_coins.reports.pages.estimate_notes import estimate_notes
+from bayes_coins.reports.parameters import (
+    ReportedParameter,
+    estimate_header,
+    free_among,
+    reported_parameters,
+    reported_thetas,
+)
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.wording import DASH, decimals, fixed, percent, probability, series, shortened, span
+from bayes_coins.wording import DASH, percent, series, shortened, span
 
-_MOST_THETAS_IN_FULL = 40
-_MOST_CONTRASTS = 20
+_MOST_THETAS_IN_FULL = 40  # with more items than make this many, only the estimates are shown
+_MOST_DESCRIBED = 12  # parameters in the sentence that stands in for a picture
+_FEW_TOSSES = 5  # with no more in a typical cell, a scatter plot of shares is only a grid
 
 
 def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[Element]:
-    space, words = comparison.problem.space, comparison.words
-    thetas, others = parameters(comparison, "theta"), parameters(comparison, "weights", "spread")
-    in_full = thetas * (len(thetas) <= _MOST_THETAS_IN_FULL or not space.items) + others
-    blocks = _by_item(comparison, thetas) if space.items else []
-    if in_full:
-        blocks.append(_table(comparison, in_full))
-    blocks.append(Paragraph(" ".join(_notes(comparison, in_full)), aside=True))
-    if not figures:
-        return blocks
-    bars = f"Bars are {percent(comparison.level)} intervals."
+    """Show every parameter but the slopes, which `covariates_section` gives as odds ratios."""
+    space = comparison.problem.space
+    thetas = reported_thetas(comparison)
+    further_blocks = [
+        block for block in space.further_blocks if block.name not in ODDS_RATIO_BLOCKS
+    ]
+    others = reported_parameters(comparison, [space.weights, *further_blocks])
+
+    elements: list[Element] = []
+    tabled = thetas + others
     if space.items:
-        caption = f"Each {words.coin}'s {words.theta} over the items. {bars}"
-        blocks.append(
-            Picture(
-                "plot_profiles", comparison, caption, f"{caption} The table above has the numbers."
-            )
-        )
-        if len(space.items) > 1 and np.median(comparison.problem.patterns.kinds.tosses) > 5:
-            caption = (
-                f"The {words.unit}s in pairs of items, coloured by their likeliest {words.coin}."
-            )
-            blocks.append(Picture("plot_pairs", comparison, caption, f"Scatter plots. {caption}"))
-    if free := [p for p in thetas * (not space.items) + others if p.free]:
-        marks = ["Each posterior, with its median (dot)"] * bool(comparison.posterior)
-        marks += [f"{em_name(comparison)}'s estimate (diamond)"] * bool(comparison.em)
-        blocks.append(
-            Picture(
-                "plot_posterior", comparison, f"{', and '.join(marks)}. {bars}", _in_words(free)
-            )
-        )
-    if len(pair := [p for p in thetas if p.free][:2]) == 2 and not space.items:
-        shown = ["Contours of the likelihood, with the other parameters refitted"]
-        shown += ["draws from the posterior"] * bool(comparison.posterior)
-        shown += ["EM's path and optima"] * bool(comparison.em)
-        blocks.append(
-            Picture(
-                "plot_joint",
-                comparison,
-                f"{'; '.join(shown)}.",
-                f"Two {words.theta}s together. {_in_words(pair)}",
-            )
-        )
-    return blocks
+        elements += _thetas_by_item(comparison, thetas)
+        if len(thetas) > _MOST_THETAS_IN_FULL:
+            tabled = others
+    if tabled:
+        elements.append(_estimates_table(comparison, tabled))
+    elements.append(Paragraph(estimate_notes(comparison, tabled), aside=True))
+    if not figures:
+        return elements
+
+    if space.items:
+        elements += _item_pictures(comparison)
+        elements += _posterior_picture(comparison, free_among(others))
+    else:
+        elements += _posterior_picture(comparison, free_among(thetas + others))
+        elements += _joint_picture(comparison, free_among(thetas))
+    return elements
 
 
-def _table(comparison: Comparison, found: list[Parameter]) -> TextTable:
+def _estimates_table(comparison: Comparison, parameters: list[ReportedParameter]) -> TextTable:
     header = ["", *estimate_header(comparison)]
-    rows = [[p.name, *p.em_cells(), *p.posterior_cells()] for p in found]
     if comparison.em and comparison.posterior:
         header.append(f"{em_name(comparison)} at")
-        for row, parameter in zip(rows, found, strict=True):
-            place = parameter.posterior and parameter.posterior.em_quantile
-            row.append(DASH if place is None else f"{place:.0%}")
+    rows = []
+    for parameter in parameters:
+        row = [parameter.name, *parameter.cells()]
+        if comparison.em and parameter.posterior:
+            quantile = parameter.posterior.em_quantile
+            row.append(DASH if quantile is None else f"{quantile:.0%}")
+        rows.append(row)
     return TextTable(header, rows)
 
 
-def _by_item(comparison: Comparison, thetas: list[Parameter]) -> list[Element]:
-    items, words = comparison.problem.space.items, comparison.words
-    rows = [
-        [
-            shortened(item, 28),
-            *(p.written(p.value, max(2, p.places - 1)) for p in thetas[place :: len(items)]),
-        ]
-        for place, item in enumerate(items)
-    ]
-    method = (
-        "The posterior's median" if comparison.posterior else f"{em_name(comparison)}'s estimate"
+def _thetas_by_item(comparison: Comparison, thetas: list[ReportedParameter]) -> list[Element]:
+    """Return a table with a row for each item and a column for each coin."""
+    words = comparison.words
+    header = ["item", *(shortened(name, 16) for name in comparison.coins)]
+    rows = [[shortened(item, 28)] for item in comparison.problem.space.items]
+    for theta in thetas:
+        rows[theta.entry.place].append(theta.written(theta.value, theta.brief_places))
+
+    if comparison.posterior:
+        estimate = "The posterior's median"
+    else:
+        estimate = f"{em_name(comparison)}'s estimate"
+    introduction = f"{estimate} of each {words.coin}'s {words.theta} in each item."
+    if len(thetas) > _MOST_THETAS_IN_FULL:
+        introduction += " JSON and `summary()` have every interval."
+    return [Paragraph(introduction), TextTable(header, rows)]
+
+
+def _item_pictures(comparison: Comparison) -> list[Picture]:
+    words = comparison.words
+    problem = comparison.problem
+    caption = f"Each {words.coin}'s {words.theta} over the items. {_bars_sentence(comparison)}"
+    profiles = Picture(
+        figure="plot_profiles",
+        result=comparison,
+        caption=caption,
+        alternative=f"{caption} The table above has the numbers.",
     )
-    rest = " JSON and `summary()` have every interval." * (len(thetas) > _MOST_THETAS_IN_FULL)
-    return [
-        Paragraph(f"{method} of each {words.coin}'s {words.theta} in each item.{rest}"),
-        TextTable(["item", *(shortened(name, 16) for name in comparison.coins)], rows),
-    ]
-
-
-def _notes(comparison: Comparison, found: list[Parameter]) -> list[str]:
-    fit, posterior, words, name = (
-        comparison.em,
-        comparison.posterior,
-        comparison.words,
-        em_name(comparison),
+    if len(problem.space.items) == 1 or np.median(problem.patterns.kinds.tosses) <= _FEW_TOSSES:
+        return [profiles]
+    caption = f"The {words.unit}s in pairs of items, coloured by their likeliest {words.coin}."
+    pairs = Picture(
+        figure="plot_pairs",
+        result=comparison,
+        caption=caption,
+        alternative=f"Scatter plots. {caption}",
     )
-    meaning = (
-        f"The rate is a group's chance of {words.heads}"
-        if words.heads
-        else "Theta is a coin's chance of heads"
-    )
-    notes = [f"{meaning}, and its weight is its share of the {words.unit}s."]
-    for part in comparison.problem.space.parts:
-        if note := part.note():
-            notes.append(note.format(coin=words.coin, round=words.round, unit=words.unit))
-    if fit and fit.intervals(comparison.level).method == "wilson":
-        notes.append(
-            f"With so many parameters, {name}'s intervals are Wilson's, at the number of trials "
-            "that "
-            "the curvature implies, and not from the profile."
-        )
-    elif fit:
-        notes.append(
-            f"{name}'s interval comes from the profile "
-            f"{'likelihood' if fit.estimate == 'ml' else 'of the posterior'}."
-        )
-    if fit and fit.path[-1].height < fit.optima[0].height - 0.01:
-        notes.append(
-            "This estimate is short of the best, so its intervals are widened to hold all that "
-            "fits nearly as well as it."
-        )
-    if posterior:
-        notes.append("The posterior's is equal-tailed, beside its mean and standard deviation.")
-    if any("~" in cell for p in found for cell in p.posterior_cells()):
-        notes.append(
-            "A ~ marks an sd that a few far draws make rough; the interval is not affected."
-        )
-    if fit and posterior:
-        notes.append(f'"{name} at" is the share of the posterior below {name}\'s estimate.')
-    # Under a floor, a weight also runs to 0 as another coin's unseen units grow.
-    if not comparison.problem.floor and any(
-        p.block == "weights" and p.free and p.em_interval and p.em_interval[0] == 0 for p in found
-    ):
-        notes.append(
-            f"{name}'s intervals are wide because a {words.coin} can be dropped: a weight of 0 "
-            f"fits almost as well, and then that {words.coin}'s {words.theta} may be anything."
-        )
-    return notes
+    return [profiles, pairs]
 
 
-def _in_words(found: list[Parameter]) -> str:
-    described = (
-        f"{p.name} is {p.written(p.value)} ({span(p.interval, p.places)})" for p in found[:12]
-    )
-    return f"Here {series(described)}."
-
-
-def contrasts_section(comparison: Comparison) -> list[Element]:
-    """Only the posterior can say how likely it is that one coin beats another."""
-    words, free = (
-        comparison.words,
-        dict(zip(comparison.coins, comparison.problem.coins.free_theta, strict=True)),
-    )
-    if not comparison.posterior or len(free) == 1 or len(comparison.problem.space.items) > 1:
+def _posterior_picture(comparison: Comparison, free: list[ReportedParameter]) -> list[Picture]:
+    if not free:
         return []
-    found = [c for c in comparison.differences if free[c.coin] or free[c.other]]
-    rows = []
-    for contrast in [c for c in found if not c.sorted][:_MOST_CONTRASTS]:
-        assert contrast.lower is not None
-        assert contrast.upper is not None
-        places = max(3, decimals((contrast.upper - contrast.lower) / 4))
-        # The draws cannot tell a chance from 0 or 1 more finely than this.
-        higher = probability(min(max(contrast.probability or 0, 1e-9), 1 - 1e-9))
-        rows.append(
-            [f"{shortened(contrast.coin, 20)} less {shortened(contrast.other, 20)}"]
-            + [fixed(contrast.em, places)] * bool(comparison.em)
-            + [
-                fixed(contrast.median, places),
-                span((contrast.lower, contrast.upper), places),
-                higher,
-            ]
-        )
-    header = [
-        words.theta,
-        *[em_name(comparison)] * bool(comparison.em),
-        "posterior",
-        f"{percent(comparison.level)} interval",
-        "P(above 0)",
-    ]
-    blocks: list[Element] = (
-        [Heading(f"Between {words.coin}s"), TextTable(header, rows)] if rows else []
+    marks = []
+    if comparison.posterior:
+        marks.append("Each posterior, with its median (dot)")
+    if comparison.em:
+        marks.append(f"{em_name(comparison)}'s estimate (diamond)")
+    picture = Picture(
+        figure="plot_posterior",
+        result=comparison,
+        caption=f"{', and '.join(marks)}. {_bars_sentence(comparison)}",
+        alternative=_values_sentence(free),
     )
-    if by_order := dict.fromkeys(name for c in found if c.sorted for name in (c.coin, c.other)):
-        note = (
-            f"{series(shortened(name, 20) for name in by_order)} are named by falling "
-            f"{words.theta} "
-            "in every draw, so one is higher than the next by construction, and that is no "
-            "evidence "
-            "that they differ."
-        )
-        blocks.append(Paragraph(note, aside=True))
-    return blocks
+    return [picture]
+
+
+def _joint_picture(comparison: Comparison, free_thetas: list[ReportedParameter]) -> list[Picture]:
+    if len(free_thetas) < 2:
+        return []
+    layers = ["Contours of the likelihood, with the other parameters refitted"]
+    if comparison.posterior:
+        layers.append("draws from the posterior")
+    if comparison.em:
+        layers.append("EM's path and optima")
+    picture = Picture(
+        figure="plot_joint",
+        result=comparison,
+        caption=f"{'; '.join(layers)}.",
+        alternative=f"Two {comparison.words.theta}s together. {_values_sentence(free_thetas[:2])}",
+    )
+    return [picture]
+
+
+def _bars_sentence(comparison: Comparison) -> str:
+    return f"Bars are {percent(comparison.level)} intervals."
+
+
+def _values_sentence(parameters: list[ReportedParameter]) -> str:
+    described = []
+    for parameter in parameters[:_MOST_DESCRIBED]:
+        value = parameter.written(parameter.value)
+        interval = span(parameter.interval, parameter.places)
+        described.append(f"{parameter.name} is {value} ({interval})")
+    return f"Here {series(described)}."

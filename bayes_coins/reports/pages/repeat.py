@@ -1,18 +1,21 @@
 """The end of every report: what is needed to run it again."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bayes_coins.reports.document import Command, Element, Heading, Paragraph
 from bayes_coins.settings import USUAL_FDR
 from bayes_coins.tables.options import flag
 from bayes_coins.tables.origin import Origin
+from bayes_coins.wording import sentences
 from em_baseline.checks import listing
+from em_baseline.data.covariates import Covariates
 from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.mixture import Mixture
 
+# A setting that has the command line's default is left out of the command.
 _DEFAULTS = vars(Mixture()) | {
     "engine": "auto",
     "draws": 1000,
@@ -23,6 +26,7 @@ _DEFAULTS = vars(Mixture()) | {
 
 
 def repeat_section(
+    *,
     command: str,
     origin: Origin | None,
     settings: Mapping[str, Any],
@@ -30,71 +34,114 @@ def repeat_section(
     rounds: Rounds | None = None,
     notes: Sequence[str] = (),
 ) -> list[Element]:
-    words, notes = ["bayes-coins", command], list(notes)
+    """Give the command that repeats a run. `rounds` stands in for an origin if there is none."""
+    arguments = ["bayes-coins", command]
     if command != "study":
-        name = origin.name if origin and origin.name else "FILE"
-        words.append(f"./{name}" if name.startswith("-") and name != "-" else name)
-    columns = origin.options if origin else _columns_of(rounds) if rounds else {}
-    words += option_words({**columns, **settings})
-    about = f"Made with {listing(f'{name} {number}' for name, number in versions.items())}."
+        arguments.append(_file_argument(origin))
+    column_options: Mapping[str, Any] = {}
     if origin:
-        used = listing(
-            f"{role.replace('_', ' ')} = {name}" for role, name in origin.columns.items()
-        )
-        about = f"Columns used: {used}. {about if versions else ''}".strip()
+        column_options = origin.options
     elif rounds:
-        about = f"FILE is a table of the rounds, as `save` writes it to a .csv. {about}"
-    blocks: list[Element] = [Heading("To repeat this run"), *map(Paragraph, notes)]
-    return [*blocks, Command(shlex.join(words)), Paragraph(about, aside=True)]
+        column_options = _columns_as_saved(rounds)
+    arguments += option_words({**column_options, **settings})
+    return [
+        Heading("To repeat this run"),
+        *(Paragraph(note) for note in notes),
+        Command(shlex.join(arguments)),
+        Paragraph(sentences(_input_sentence(origin, rounds), _made_with(versions)), aside=True),
+    ]
 
 
-def _columns_of(rounds: Rounds) -> dict[str, str]:
-    """Name the columns of the labels file, for rounds that came from no table."""
+def _file_argument(origin: Origin | None) -> str:
+    if not origin or not origin.name:
+        return "FILE"
+    if origin.name.startswith("-") and origin.name != "-":
+        return f"./{origin.name}"  # or it would be taken for an option
+    return origin.name
+
+
+def _input_sentence(origin: Origin | None, rounds: Rounds | None) -> str | None:
+    if origin:
+        used = [f"{role.replace('_', ' ')} = {name}" for role, name in origin.columns.items()]
+        return f"Columns used: {listing(used)}."
+    if rounds:
+        return "FILE is a table of the rounds, as `save` writes it to a .csv."
+    return None
+
+
+def _made_with(versions: Mapping[str, str]) -> str | None:
+    if not versions:
+        return None
+    packages = listing(f"{name} {number}" for name, number in versions.items())
+    return f"Made with {packages}."
+
+
+def _columns_as_saved(rounds: Rounds) -> dict[str, str]:
+    """Return the options that read the .csv which `save` writes for rounds from no table."""
     options = {}
     if rounds.wide:
-        options = {"heads": "heads_*", "tosses": "tosses_*"}
-        options |= {"count": "count"} if (rounds.counts != 1).any() else {}
-        options |= {"label": "coin"} if rounds.labels else {}
-    options |= {"same_coin": "unit"} if rounds.same_coin else {}
-    options |= {"item": "item"} if rounds.items and not rounds.wide else {}
-    for option, given in (
-        ("covariates", rounds.covariates),
-        ("weight_covariates", rounds.weight_covariates),
-    ):
-        if given:
-            options[option] = ",".join(
-                f"C({name})" if isinstance(c, Coded) else name for name, c in given.distinct.items()
-            )
+        options["heads"] = "heads_*"
+        options["tosses"] = "tosses_*"
+        if (rounds.counts != 1).any():
+            options["count"] = "count"
+        if rounds.labels:
+            options["label"] = "coin"
+    if rounds.same_coin:
+        options["same_coin"] = "unit"
+    if rounds.items and not rounds.wide:
+        options["item"] = "item"
+    if rounds.covariates:
+        options["covariates"] = _covariate_columns(rounds.covariates)
+    if rounds.weight_covariates:
+        options["weight_covariates"] = _covariate_columns(rounds.weight_covariates)
     return options
 
 
-def option_words(settings: Mapping[str, Any]) -> Iterator[str]:
+def _covariate_columns(covariates: Covariates) -> str:
+    """List the columns as in "dose,C(arm)", where C marks a category."""
+    return ",".join(
+        f"C({name})" if isinstance(column, Coded) else name
+        for name, column in covariates.distinct.items()
+    )
+
+
+def option_words(settings: Mapping[str, Any]) -> list[str]:
     """Spell settings in JSON's types as options, leaving out those at their defaults."""
+    words = []
     for name, value in settings.items():
-        option = "--fix" if name == "fixed" else flag(name)
         if value in (None, {}, []) or value == _DEFAULTS.get(name):
             continue
+        option = "--fix" if name == "fixed" else flag(name)
         if value is True:
-            yield option
-        elif isinstance(value, Mapping):
-            for coin, own in value.items():
-                yield from (
-                    ()
-                    if own is None
-                    else (option, f"{coin}={_spelled(own, '/' if name == 'start' else ',')}")
-                )
-        elif name == "start":
-            yield from (option, ",".join(_spelled(own, "/") for own in value))
-        elif isinstance(value, list) and any(isinstance(item, list) for item in value):
-            for item in value:
-                yield from (option, _spelled(item))
-        else:
-            yield from (option, _spelled(value))
+            words.append(option)
+            continue
+        for argument in _arguments(name, value):
+            words += [option, argument]
+    return words
+
+
+def _arguments(name: str, value: Any) -> list[str]:
+    """Return what follows a setting's option, for each time that the option must be given."""
+    # In a start, commas part the coins, so slashes part one coin's items.
+    separator = "/" if name == "start" else ","
+    if isinstance(value, Mapping):
+        return [
+            f"{coin}={_spelled(for_coin, separator)}"
+            for coin, for_coin in value.items()
+            if for_coin is not None
+        ]
+    if name == "start":
+        return [",".join(_spelled(for_coin, separator) for for_coin in value)]
+    if isinstance(value, list) and any(isinstance(item, list) for item in value):
+        return [_spelled(item) for item in value]
+    return [_spelled(value)]
 
 
 def _spelled(value: Any, separator: str = ",") -> str:
+    if value is None:
+        return ""
     if isinstance(value, list):
         return separator.join(map(_spelled, value))
-    return (
-        "" if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "")
-    )
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value)
