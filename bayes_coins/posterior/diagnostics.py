@@ -1,4 +1,11 @@
-"""Whether draws can be trusted."""
+"""Whether draws can be trusted: R-hat, the effective sample size (ESS), and divergences.
+
+    R-hat = √(variance over all chains / variance within a chain)
+    ESS = draws / (1 + 2 Σ autocorrelations)
+
+Both are taken on split chains of normal scores, as in Vehtari, Gelman, Simpson, Carpenter and
+Bürkner (2021), and the marks for them are that paper's.
+"""
 
 from dataclasses import dataclass
 
@@ -6,104 +13,123 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
-from bayes_coins.engines.base import Draws, Target
-from em_baseline.arrays import Floats, Ints, evenly_spaced
+from bayes_coins.engines.base import Draws
+from em_baseline.arrays import Floats
 from em_baseline.model.blocks import Parameters
 from em_baseline.model.space import Space
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
-MAX_DIVERGENT_SHARE = 0.001
-MODE_THAT_COUNTS = 0.02  # share of the posterior
-_MODE_NOT_TO_MISS = 0.005  # by all chains together
-# With fewer, even independent draws would often miss the marks above.
-FEWEST_DRAWS_IN_ALL, FEWEST_DRAWS_IN_A_CHAIN = 800, 100
+MAX_DIVERGENT_SHARE = 0.001  # of the sampler's steps
+
+# With fewer draws than these, even independent ones would often miss the marks above.
+FEWEST_DRAWS_IN_ALL = 800
+FEWEST_DRAWS_IN_A_CHAIN = 100
+
+_FEWEST_DRAWS_TO_SPLIT = 4  # each half of a chain needs two, to have a variance
 
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
-    """Arrays run over the space's entries; NaN where fixed or not computable."""
+    """How well the chains mixed.
+
+    The arrays run over the space's entries, and are NaN where one is fixed or draws are too few.
+    """
 
     ess_bulk: Floats
     ess_tail: Floats
     r_hat: Floats
-    divergences: int | None
-    faults: tuple[str, ...]
+    divergences: int | None  # None from an engine that cannot diverge
+    faults: tuple[str, ...]  # each mark that was missed, in words
     enough_draws: bool
 
     @property
     def converged(self) -> bool | None:
-        return not self.faults if self.enough_draws else None
+        """Whether every mark was met; None where the draws are too few to tell."""
+        if not self.enough_draws:
+            return None
+        return not self.faults
 
 
 def diagnose(space: Space, parameters: Parameters, draws: Draws) -> Diagnostics:
     """Check named draws against the marks for R-hat, ESS and divergences."""
     n_chains, n_draws = draws.points.shape[:2]
-    table = np.full((3, len(space.entries)), np.nan)
+    ess_bulk, ess_tail, r_hat = _mixing_by_entry(space, parameters, n_draws).T
     varying = np.array([space.varies(entry) for entry in space.entries])
-    distinct = set(space.distinct_entries)
-    checked = np.array([entry in distinct for entry in space.entries])
-    if checked.any() and n_draws >= 4:
-        values = (entry.of(parameters) for entry in space.distinct_entries)
-        with np.errstate(invalid="ignore", divide="ignore"):  # a stuck chain has no variance
-            table[:, checked] = np.transpose([_mixing(chains) for chains in values])
-    for mirror in np.flatnonzero(varying & ~checked):  # one weight is 1 minus the other
-        table[:, mirror] = table[:, mirror - 1]
 
     faults = []
+    enough_draws = True
     if varying.any():
-        ess, r_hat = table[:2, varying].min(), table[2, varying].max()
-        if not r_hat <= MAX_R_HAT:
-            faults.append(f"R-hat is {r_hat:.3f}, above {MAX_R_HAT}")
-        if not ess >= MIN_ESS:
-            faults.append(f"the smallest ESS is {ess:.0f}, below {MIN_ESS}")
-    divergences = None if draws.divergences is None else int(draws.divergences.sum())
-    n_steps = n_chains * n_draws * draws.steps_per_draw
-    if divergences and divergences >= MAX_DIVERGENT_SHARE * n_steps:
-        faults.append(f"{divergences:,} of {n_steps:,} steps diverged")
-    enough = not varying.any() or (
+        enough_draws = _are_enough(n_chains, n_draws)
+        largest_r_hat = r_hat[varying].max()
+        smallest_ess = np.minimum(ess_bulk, ess_tail)[varying].min()
+        if np.isnan(largest_r_hat) or largest_r_hat > MAX_R_HAT:
+            faults.append(f"R-hat is {largest_r_hat:.3f}, above {MAX_R_HAT}")
+        if np.isnan(smallest_ess) or smallest_ess < MIN_ESS:
+            faults.append(f"the smallest ESS is {smallest_ess:.0f}, below {MIN_ESS}")
+
+    divergences = None
+    if draws.divergences is not None:
+        divergences = int(draws.divergences.sum())
+        n_steps = n_chains * n_draws * draws.steps_per_draw
+        if divergences >= MAX_DIVERGENT_SHARE * n_steps:
+            faults.append(f"{divergences:,} of {n_steps:,} steps diverged")
+
+    return Diagnostics(
+        ess_bulk=ess_bulk,
+        ess_tail=ess_tail,
+        r_hat=r_hat,
+        divergences=divergences,
+        faults=tuple(faults),
+        enough_draws=enough_draws,
+    )
+
+
+def _are_enough(n_chains: int, n_draws: int) -> bool:
+    return (
         n_chains > 1
         and n_draws >= FEWEST_DRAWS_IN_A_CHAIN
         and n_chains * n_draws >= FEWEST_DRAWS_IN_ALL
     )
-    return Diagnostics(table[0], table[1], table[2], divergences, tuple(faults), enough)
+
+
+def _mixing_by_entry(space: Space, parameters: Parameters, n_draws: int) -> Floats:
+    """Return the bulk ESS, tail ESS and R-hat of each entry: (entry, 3)."""
+    table = np.full((len(space.entries), 3), np.nan)
+    if n_draws < _FEWEST_DRAWS_TO_SPLIT:
+        return table
+    distinct = set(space.distinct_entries)
+    for row, entry in enumerate(space.entries):
+        if entry in distinct:
+            with np.errstate(invalid="ignore", divide="ignore"):  # a stuck chain has no variance
+                table[row] = _mixing(entry.of(parameters))
+        elif space.varies(entry):  # the second of two weights is 1 minus the first
+            table[row] = table[row - 1]
+    return table
 
 
 def _mixing(chains: Floats) -> tuple[float, float, float]:
-    """Return ArviZ's bulk ESS, tail ESS and R-hat. Its own ranking takes twice as long."""
-    tail = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
-    if (n_draws := chains.shape[1]) % 2:  # split chains leave out the middle draw
+    """Return the bulk ESS, tail ESS and R-hat of one parameter's draws (chain, draw).
+
+    They equal ArviZ's, but the draws are ranked here, because its ranking takes twice as long.
+    """
+    n_chains, n_draws = chains.shape
+    ess_tail = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
+    if n_draws % 2 == 1:  # split chains leave out the middle draw
         chains = np.delete(chains, n_draws // 2, axis=1)
-    scores, r_hat = _normal_scores(chains), np.nan
-    if len(chains) > 1:
-        folded = _normal_scores(np.abs(chains - np.median(chains)))
-        r_hat = max(array_stats.rhat(ranked, method="split") for ranked in (scores, folded))
-    return array_stats.ess(scores, method="mean"), tail, r_hat
+    scores = _normal_scores(chains)
+    ess_bulk = array_stats.ess(scores, method="mean")
+    if n_chains == 1:
+        return ess_bulk, ess_tail, np.nan
+    folded_scores = _normal_scores(np.abs(chains - np.median(chains)))
+    r_hat_of_centres = array_stats.rhat(scores, method="split")
+    r_hat_of_widths = array_stats.rhat(folded_scores, method="split")
+    return ess_bulk, ess_tail, max(r_hat_of_centres, r_hat_of_widths)
 
 
 def _normal_scores(values: Floats) -> Floats:
-    """Blom's, with tied values at their mean rank."""
-    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(ties) - (ties - 1) / 2
-    return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[which])
-
-
-def mode_of_draw(draws: Draws, target: Target) -> Ints:
-    """Assign draws (chain, draw), thinned, to the optimum that explains each best."""
-    from bayes_coins.engines.proposal import laplace  # loads numba
-
-    points = draws.points[:, evenly_spaced(draws.points.shape[1], 2000)]
-    free = target.space.pack(target.modes.in_order(points))
-    scores = laplace(target.modes).log_components(free.reshape(-1, free.shape[-1]))
-    return np.asarray(scores.argmax(axis=1).reshape(free.shape[:2]))
-
-
-def unvisited_modes(draws: Draws, target: Target) -> tuple[str, ...]:
-    """Return a fault if chains missed a mode of real mass. Chains in one mode pass R-hat."""
-    mass = target.modes.above(_MODE_NOT_TO_MISS).mass
-    if mass.size == 1:
-        return ()
-    visited = (mode_of_draw(draws, target)[..., None] == np.arange(mass.size)).any(axis=1)
-    if visited.any(axis=0).all() and visited[:, mass > MODE_THAT_COUNTS].all():
-        return ()
-    return ("not every chain reached every mode of the posterior",)
+    """Replace the values by Blom's (1958) normal scores. Tied values get their mean rank."""
+    _, place_of_value, n_tied = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = np.cumsum(n_tied) - (n_tied - 1) / 2
+    scores = ndtri((ranks - 3 / 8) / (values.size + 1 / 4))
+    return np.asarray(scores[place_of_value])
