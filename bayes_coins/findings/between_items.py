@@ -1,7 +1,13 @@
 """Whether a unit's items are independent once its coin is known, as the model assumes.
 
-For each pair of items this is a score test for a covariance within coins, also known as a
-bivariate residual. What the fitted parameters have already absorbed is projected out.
+For each pair of items i and j this is a score test for a covariance within coins, as in Oberski,
+van Kollenburg and Vermunt (2013). A unit's score for the pair is
+
+    Σ responsibility[k] · residual[k, i] · residual[k, j], over the coins k,
+
+and z is the units' total score over its standard deviation. The fitted parameters have already
+absorbed a part of each score. That part is found by regression on the parameters' own scores, in
+units simulated from the fit, and is taken out. Bonferroni's rule allows for the number of pairs.
 """
 
 from dataclasses import replace
@@ -18,91 +24,149 @@ from em_baseline.checks import listing
 from em_baseline.data.patterns import Patterns
 from em_baseline.model.density import label_probabilities, unit_scores
 from em_baseline.model.generating import simulated_units, some_units
+from em_baseline.model.problem import Problem
 from em_baseline.model.residuals import Residuals
 
-_MOST_VALUES = 2_000_000  # units times coins times items
-_SIMULATED_UNITS = 5000
+_MOST_RESIDUALS = 2_000_000  # units times coins times items, which bounds the memory
+_SIMULATED_UNITS = 5000  # these give a variance to within a few percent
 _PAIRS_TESTED = 30  # the largest residuals; the level still allows for all pairs
 _MOST_PROJECTED = 100  # parameters; more than these come with so many items that none absorbs much
-_ON_THE_BOUNDARY = 15.0  # log odds
+_ON_THE_BOUNDARY = 15.0  # log odds; a parameter past this cannot move, and so absorbs nothing
 
 
-class _Units(NamedTuple):
-    counts: Ints
-    share: Floats  # (coin, unit)
-    residual: Floats  # (coin, item, unit)
-    scores: Floats  # (unit, parameter)
+class _ItemResiduals(NamedTuple):
+    """What the test needs of some units, observed or simulated."""
+
+    counts: Ints  # (unit,): how many there are like each
+    responsibilities: Floats  # (coin, unit)
+    residuals: Floats  # (coin, item, unit)
+    parameter_scores: Floats  # (unit, parameter): the gradient of the unit's log likelihood
 
     @classmethod
-    def of(cls, own: Rival, patterns: Patterns) -> "_Units":
-        problem, space = replace(own.problem, patterns=patterns), own.problem.space
-        excess, _, size = Residuals.of(problem, own.point)
-        place, shape = patterns.cells.item * len(patterns) + patterns.owner, (len(space.items), -1)
-        residual = [
-            np.bincount(place, values, len(space.items) * len(patterns)).reshape(shape)
-            for values in excess / np.sqrt(np.maximum(size, 1))
-        ]
-        scores = np.empty((0, len(patterns)))
-        if space.n_free <= _MOST_PROJECTED:
-            scores = np.hstack([part for _, part in unit_scores(problem, own.point)])
-            scores = scores[np.abs(space.pack(own.point)) < _ON_THE_BOUNDARY]
-        share = np.nan_to_num(label_probabilities(problem, own.point)).T
-        return cls(patterns.counts, share, np.array(residual), scores.T)
+    def of(cls, fitted: Rival, units: Patterns) -> "_ItemResiduals":
+        problem = replace(fitted.problem, patterns=units)
+        return cls(
+            counts=units.counts,
+            responsibilities=np.nan_to_num(label_probabilities(problem, fitted.point)).T,
+            residuals=_residuals_by_item(problem, fitted.point),
+            parameter_scores=_parameter_scores(problem, fitted.point),
+        )
 
-    def products(self, first: Ints, second: Ints) -> Floats:
-        """Return each unit's score for the covariance of each pair: (unit, pair)."""
-        pairs = self.residual[:, first], self.residual[:, second]
-        return np.asarray(np.einsum("ku,kpu,kpu->up", self.share, *pairs))
+    def pair_scores(self, first: Ints, second: Ints) -> Floats:
+        """Return each unit's score for the covariance of each pair of items: (unit, pair)."""
+        of_first = self.residuals[:, first]
+        of_second = self.residuals[:, second]
+        return np.asarray(np.einsum("ku,kpu,kpu->up", self.responsibilities, of_first, of_second))
 
 
 def items_dependent(case: Case) -> str | None:
-    own, words, items = case.alternatives.own, case.words, case.fit.items
-    patterns = own.problem.patterns.tossed
-    if len(items) < 2 or not len(patterns):
+    """Report the pairs of items that agree more, or less, than the coins can explain."""
+    fitted = case.alternatives.own
+    items = case.fit.items
+    if len(items) < 2 or len(fitted.problem.patterns.tossed) == 0:
         return None
-    most = _MOST_VALUES // (len(own.point) * len(items))
-    seen = _Units.of(own, patterns if len(patterns) <= most else some_units(patterns, most))
-    rng = np.random.default_rng(0)
-    made = _Units.of(
-        own, simulated_units(own.problem, patterns, own.point, min(most, _SIMULATED_UNITS), rng)
-    )
-    first, second = _largest_pairs(seen)
-    z = _z_scores(seen, made, first, second, truncated=own.problem.floor is not None)
-    beyond = np.abs(z) > -ndtri(CHANCE_LEVEL / (len(items) * (len(items) - 1)))
-    if not beyond.any():
-        return None
+    observed, simulated = _observed_and_simulated(fitted)
+    first, second = _most_suspect_pairs(observed)
+    truncated = fitted.problem.floor is not None
+    z = _z_scores(observed, simulated, first, second, truncated=truncated)
+
+    n_tails = len(items) * (len(items) - 1)  # two for each pair
+    critical_z = -ndtri(CHANCE_LEVEL / n_tails)
     pairs = [
-        f"items {shortened(items[first[pair]])} and {shortened(items[second[pair]])} agree "
-        f"{'more' if z[pair] > 0 else 'less'} (z = {z[pair]:.1f})"
-        for pair in np.argsort(-np.abs(z))[: beyond.sum()]
+        _pair_in_words(items[first[pair]], items[second[pair]], z[pair])
+        for pair in np.argsort(-np.abs(z))
+        if abs(z[pair]) > critical_z
     ]
+    if not pairs:
+        return None
+    coin = case.words.coin
+    theta = case.words.theta
     return (
-        f"Some items go together in ways that the {words.coin}s do not explain: "
-        f"{listing(pairs, 5)}. The model takes a unit's items as independent once its "
-        f"{words.coin} is known, so the {words.theta}s may be biased, and items that agree look "
-        f"more accurate than they are. Try more {words.coin}s, or leave out one item of each pair."
+        f"Some items go together in ways that the {coin}s do not explain: {listing(pairs, 5)}. "
+        f"The model takes a unit's items as independent once its {coin} is known, so the {theta}s "
+        "may be biased, and items that agree look more accurate than they are. "
+        f"Try more {coin}s, or leave out one item of each pair."
     )
 
 
-def _largest_pairs(units: _Units) -> tuple[Ints, Ints]:
-    weighted = units.residual * (units.share * units.counts)[:, None]
-    total = (weighted @ units.residual.swapaxes(1, 2)).sum(axis=0)
-    square = ((weighted * units.residual) @ (units.residual**2).swapaxes(1, 2)).sum(axis=0)
+def _pair_in_words(first: str, second: str, z: float) -> str:
+    direction = "more" if z > 0 else "less"
+    return f"items {shortened(first)} and {shortened(second)} agree {direction} (z = {z:.1f})"
+
+
+def _observed_and_simulated(fitted: Rival) -> tuple[_ItemResiduals, _ItemResiduals]:
+    """Return the residuals of the data, or of a sample of it, and of units drawn from the fit."""
+    problem = fitted.problem
+    patterns = problem.patterns.tossed
+    most_units = _MOST_RESIDUALS // (len(problem.coins) * len(problem.space.items))
+    observed = patterns
+    if len(patterns) > most_units:
+        observed = some_units(patterns, most_units)
+    n_simulated = min(most_units, _SIMULATED_UNITS)
+    rng = np.random.default_rng(0)
+    simulated = simulated_units(problem, patterns, fitted.point, n_simulated, rng)
+    return _ItemResiduals.of(fitted, observed), _ItemResiduals.of(fitted, simulated)
+
+
+def _residuals_by_item(problem: Problem, point: Floats) -> Floats:
+    """Return the scaled excess of heads (coin, item, unit), which is 0 for an unmeasured item."""
+    units = problem.patterns
+    n_items = len(problem.space.items)
+    excess, _, size = Residuals.of(problem, point)
+    by_cell = excess / np.sqrt(np.maximum(size, 1))  # (coin, cell)
+    place_of_cell = units.cells.item * len(units) + units.owner
+    summed = [np.bincount(place_of_cell, of_coin, n_items * len(units)) for of_coin in by_cell]
+    return np.array(summed).reshape(-1, n_items, len(units))
+
+
+def _parameter_scores(problem: Problem, point: Floats) -> Floats:
+    """Return the units' scores (unit, parameter) for the parameters that can absorb something."""
+    space = problem.space
+    if space.n_free > _MOST_PROJECTED:
+        return np.empty((len(problem.patterns), 0))
+    scores = np.hstack([of_chunk for _, of_chunk in unit_scores(problem, point)])
+    can_move = np.abs(space.pack(point)) < _ON_THE_BOUNDARY
+    return np.asarray(scores[can_move].T)
+
+
+def _most_suspect_pairs(units: _ItemResiduals) -> tuple[Ints, Ints]:
+    """Return the first and the second items of the pairs whose z is roughly the largest."""
+    residuals = units.residuals
+    weighted = residuals * (units.responsibilities * units.counts)[:, None]
+    # These tables are (item, item).
+    total = (weighted @ residuals.swapaxes(1, 2)).sum(axis=0)
+    variance = ((weighted * residuals) @ (residuals**2).swapaxes(1, 2)).sum(axis=0)
+    z_squared = total**2 / (variance + 1e-12)
     first, second = np.triu_indices(len(total), 1)
-    largest = np.argsort(-(total**2 / (square + 1e-12))[first, second])[:_PAIRS_TESTED]
+    largest = np.argsort(-z_squared[first, second])[:_PAIRS_TESTED]
     return first[largest], second[largest]
 
 
-def _z_scores(seen: _Units, made: _Units, first: Ints, second: Ints, *, truncated: bool) -> Floats:
-    real, simulated = seen.products(first, second), made.products(first, second)
-    n_units, n_simulated = seen.counts.sum(), len(simulated)
-    slopes = np.linalg.lstsq(made.scores, simulated, rcond=1e-8)[0]
-    unabsorbed = 1e-6 * simulated.var(axis=0) + 1e-12  # a saturated model absorbs everything
-    real, simulated = real - seen.scores @ slopes, simulated - made.scores @ slopes
+def _z_scores(
+    observed: _ItemResiduals,
+    simulated: _ItemResiduals,
+    first: Ints,
+    second: Ints,
+    *,
+    truncated: bool,
+) -> Floats:
+    """Return the test's z for each pair of items. `truncated` says that there is a floor."""
+    observed_scores = observed.pair_scores(first, second)
+    simulated_scores = simulated.pair_scores(first, second)
+    # A saturated model absorbs everything, and would leave 0 / 0.
+    least_variance = 1e-6 * simulated_scores.var(axis=0) + 1e-12
+
+    coefficients = np.linalg.lstsq(simulated.parameter_scores, simulated_scores, rcond=1e-8)[0]
+    observed_scores = observed_scores - observed.parameter_scores @ coefficients
+    simulated_scores = simulated_scores - simulated.parameter_scores @ coefficients
+
     # The data's own variance guards against rare outcomes, and the model's against few units.
-    variance = np.maximum(seen.counts @ real**2, n_units * (simulated.var(axis=0) + unabsorbed))
-    total = seen.counts @ real
+    n_units = observed.counts.sum()
+    variance_in_data = observed.counts @ observed_scores**2
+    variance_in_model = n_units * (simulated_scores.var(axis=0) + least_variance)
+    variance = np.maximum(variance_in_data, variance_in_model)
+    total = observed.counts @ observed_scores
     if truncated:  # a floor itself makes recorded units' items dependent
-        total -= n_units * simulated.mean(axis=0)
-        variance *= 1 + n_units / n_simulated
+        total -= n_units * simulated_scores.mean(axis=0)
+        variance *= 1 + n_units / len(simulated_scores)
     return np.asarray(total / np.sqrt(variance))

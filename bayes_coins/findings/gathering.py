@@ -1,4 +1,8 @@
-"""Every rule, in the order in which reports give them."""
+"""Every rule, in the order in which reports give them.
+
+A rule is a function of a `Case` that returns its message, or None if it has found nothing. Its name
+is the finding's kind, which users see in JSON, so a rule is never renamed.
+"""
 
 from collections.abc import Callable
 
@@ -27,7 +31,7 @@ _ALWAYS: tuple[Rule, ...] = (
     between_items.items_dependent,
     estimates.separation,
 )
-_WITH_EM: tuple[Rule, ...] = (
+_WHERE_EM_IS_SHOWN: tuple[Rule, ...] = (
     estimates.boundary,
     estimates.equal_starts,
     estimates.better_optimum,
@@ -36,8 +40,20 @@ _WITH_EM: tuple[Rule, ...] = (
 
 
 def findings_of(case: Case, known: tuple[Finding, ...] = ()) -> tuple[Finding, ...]:
-    """A rule's name is its finding's kind. `known` are findings that were made along the way."""
-    rules = _ALWAYS + _WITH_EM * case.em_shown
-    found = [Finding(rule.__name__, message) for rule in rules if (message := rule(case))]
-    place = {kind: index for index, kind in enumerate(LEADING)}
-    return tuple(sorted([*known, *found], key=lambda finding: place.get(finding.kind, len(place))))
+    """Apply every rule, and return the findings along with those already `known`."""
+    rules = _ALWAYS
+    if case.em_shown:
+        rules += _WHERE_EM_IS_SHOWN
+    findings = list(known)
+    for rule in rules:
+        message = rule(case)
+        if message is not None:
+            findings.append(Finding(rule.__name__, message))
+    return tuple(sorted(findings, key=_place_in_a_report))
+
+
+def _place_in_a_report(finding: Finding) -> int:
+    """Put the leading kinds first. All others tie, and so keep the order of their rules."""
+    if finding.kind in LEADING:
+        return LEADING.index(finding.kind)
+    return len(LEADING)

@@ -1,100 +1,148 @@
-"""Whether the model has too much in it, or too little."""
+"""Whether the model has too much in it, or too little, by comparing it with other fits.
+
+It has too much if fewer coins have a BIC that is no higher (Schwarz, 1978):
+
+    BIC = -2 · log likelihood + parameters · log(units)
+
+It has too little if more spread or another coin passes a likelihood-ratio test: twice the gain in
+log likelihood is set against a chi-square, with a degree of freedom for each added parameter
+(Wilks, 1938). For mixtures that law is only approximate, and the level of the test is low.
+"""
 
 import math
+from typing import NamedTuple
 
 from scipy.special import chdtri
 
-from bayes_coins.findings.base import CHANCE_LEVEL, Case
+from bayes_coins.findings.base import CHANCE_LEVEL, Case, dispersion_blocks
 from bayes_coins.wording import Vocabulary, chances, significant
 from em_baseline.alternatives import Alternatives, Rival
 from em_baseline.checks import counted
 from em_baseline.model.mixture import AUTO
 
+_BIC_ROUNDING = 1e-6  # fits as close as this are the same fit
+_SPARE_COIN_FREEDOM = 3  # for each of its values, since a spare coin can seek out the noise
+
+
+class _Remedy(NamedTuple):
+    """A richer model that fits better than chance would make it."""
+
+    gain: float  # in log likelihood
+    in_words: str
+
 
 def is_beyond_chance(gain: float, freedom: int) -> bool:
+    """Say whether a gain in log likelihood passes the test, at so many degrees of freedom."""
     return bool(2 * gain > chdtri(freedom, CHANCE_LEVEL))
 
 
-def _is_clearly_worse(smaller: Rival, alternatives: Alternatives) -> bool:
-    """BIC is too stern on a coin of many values; a spare one gains only about their number."""
-    freedom = alternatives.problem.space.n_free - smaller.problem.space.n_free
-    matched = not alternatives.problem.space.sorted_by_theta
-    return matched and is_beyond_chance(-alternatives.gain(smaller), 3 * freedom)
+# Too much
 
 
 def fewer_coins_suffice(case: Case) -> str | None:
-    """For two coins, `one_coin_suffices` says all that there is to say."""
-    n_coins, coin = len(case.fit.coins), case.words.coin
-    if (
-        n_coins < 3
-        or not case.fit.rounds.total_tosses
-        or not (smaller := case.alternatives.fewer_coins)
-        or _is_clearly_worse(smaller, case.alternatives)
-    ):
+    """Report that some of three or more coins are spare. For two, `one_coin_suffices` does."""
+    n_coins = len(case.fit.coins)
+    if n_coins < 3 or case.fit.rounds.total_tosses == 0:
         return None
-    n_fewer = len(smaller.point)
+    smaller = case.alternatives.fewer_coins
+    if smaller is None or _is_clearly_worse(smaller, case.alternatives):
+        return None
+    coin = case.words.coin
+    n_fewer = len(smaller.problem.coins)
+    verb = "fits" if n_fewer == 1 else "fit"
+    full_bic = case.alternatives.own.bic
     return (
-        f"{counted(n_fewer, coin)} {'fits' if n_fewer == 1 else 'fit'} as well as {n_coins}: "
-        f"{case.described(smaller)}. The BIC is {smaller.bic:,.1f} against "
-        f"{case.alternatives.own.bic:,.1f} (lower is better). The data does not show that all "
-        f"{n_coins} {coin}s below are real; to leave out the spare ones, use --coins {n_fewer}."
+        f"{counted(n_fewer, coin)} {verb} as well as {n_coins}: {case.described(smaller)}. "
+        f"The BIC is {smaller.bic:,.1f} against {full_bic:,.1f} (lower is better). "
+        f"The data does not show that all {n_coins} {coin}s below are real; "
+        f"to leave out the spare ones, use --coins {n_fewer}."
     )
 
 
 def one_coin_suffices(case: Case) -> str | None:
-    n_coins, words = len(case.fit.coins), case.words
-    if n_coins == 1 or not case.fit.rounds.total_tosses or not case.alternatives.one_coin:
+    """Report that a single coin explains the rounds as well as the mixture does."""
+    n_coins = len(case.fit.coins)
+    if n_coins == 1 or case.fit.rounds.total_tosses == 0 or case.alternatives.one_coin is None:
         return None
-    (one, simple), full = case.alternatives.one_coin, case.alternatives.own.bic
-    if simple > full + 1e-6 or _is_clearly_worse(one, case.alternatives):
+    single, single_bic = case.alternatives.one_coin
+    full_bic = case.alternatives.own.bic
+    if single_bic > full_bic + _BIC_ROUNDING or _is_clearly_worse(single, case.alternatives):
         return None
-    spread = one.parameters.get("spread")
+    coin = case.words.coin
+    estimates = f"a {case.words.theta} of {chances(single.parameters['theta'])}"
+    for block in dispersion_blocks(single):
+        estimates += f" and a {block.noun} of {significant(single.parameters[block.name][0])}"
     return (
-        f"One {words.coin} with a {words.theta} of {chances(one.parameters['theta'])}"
-        f"{'' if spread is None else f' and a spread of {significant(spread[0])}'} fits as well: "
-        f"its BIC is {simple:,.1f} against {full:,.1f} for {n_coins} {words.coin}s (lower is "
-        f"better). The data does not show that the {words.coin}s differ."
+        f"One {coin} with {estimates} fits as well: "
+        f"its BIC is {single_bic:,.1f} against {full_bic:,.1f} for {n_coins} {coin}s "
+        f"(lower is better). The data does not show that the {coin}s differ."
     )
 
 
+def _is_clearly_worse(smaller: Rival, alternatives: Alternatives) -> bool:
+    """Say whether the coins that a smaller model drops gain far more than spare ones could.
+
+    This overrules the BIC, which is too stern on a coin of many values, as with items.
+    """
+    space = alternatives.problem.space
+    if space.sorted_by_theta:
+        return False
+    n_dropped = space.n_free - smaller.problem.space.n_free
+    loss = -alternatives.gain(smaller)
+    return is_beyond_chance(loss, _SPARE_COIN_FREEDOM * n_dropped)
+
+
+# Too little
+
+
 def poor_fit(case: Case) -> str | None:
-    """Fire if more spread, or more coins, gain far more than chance allows."""
-    if not (remedies := _remedies(case.alternatives, case.words)):
+    """Report that more spread, or more coins, gain far more than chance allows."""
+    words = case.words
+    remedies = _remedies(case.alternatives, words)
+    if not remedies:
         return None
     # Labels that were only presumed to be controls may be what does not fit.
     if case.asked.labelled == AUTO and case.fit.problem.chosen_labels:
         as_sampled = Alternatives(case.alternatives.under(labelled="random"))
-        if not _remedies(as_sampled, case.words):
+        if not _remedies(as_sampled, words):
             return None
-    words = case.words
-    gain, how = max(remedies)
+    best = max(remedies)
+    coins = counted(len(case.fit.coins), words.coin)
     return (
-        f"The {words.round}s vary more than {counted(len(case.fit.coins), words.coin)} can "
-        f"explain: {how} raises the log likelihood by at least {gain:,.1f}. Both methods' "
-        "intervals assume the model, so they may be too narrow."
+        f"The {words.round}s vary more than {coins} can explain: "
+        f"{best.in_words} raises the log likelihood by at least {best.gain:,.1f}. "
+        "Both methods' intervals assume the model, so they may be too narrow."
     )
 
 
-def _remedies(alternatives: Alternatives, words: Vocabulary) -> list[tuple[float, str]]:
-    """Return the gain of each richer model that is beyond chance, and that model in words."""
-    space = alternatives.problem.space
-    n_units = alternatives.problem.patterns.tossed.n_units
-    if not n_units:
+def _remedies(alternatives: Alternatives, words: Vocabulary) -> list[_Remedy]:
+    if alternatives.problem.patterns.tossed.n_units == 0:
         return []
-    remedies = []
-    if (varied := alternatives.more_spread) and is_beyond_chance(
-        alternatives.gain(varied), max(1, varied.problem.space.n_free - space.n_free)
-    ):
-        how = (
-            f"letting the {words.theta} vary from {words.round} to {words.round} (--spread shared)"
-        )
-        if alternatives.problem.mixture.spread != "none":
-            how = f"giving each {words.coin} a spread of its own (--spread by-coin)"
-        remedies.append((alternatives.gain(varied), how))
-    gain, freedom = alternatives.freed
+    tried = [_more_spread(alternatives, words), _another_coin(alternatives, words)]
+    return [remedy for remedy in tried if remedy is not None]
+
+
+def _more_spread(alternatives: Alternatives, words: Vocabulary) -> _Remedy | None:
+    richer = alternatives.more_spread
+    if richer is None:
+        return None
+    gain = alternatives.gain(richer)
+    n_added = richer.problem.space.n_free - alternatives.problem.space.n_free
+    if not is_beyond_chance(gain, max(1, n_added)):
+        return None
+    if richer.problem.mixture.spread == "shared":
+        between_rounds = f"from {words.round} to {words.round}"
+        return _Remedy(gain, f"letting the {words.theta} vary {between_rounds} (--spread shared)")
+    return _Remedy(gain, f"giving each {words.coin} a spread of its own (--spread by-coin)")
+
+
+def _another_coin(alternatives: Alternatives, words: Vocabulary) -> _Remedy | None:
+    problem = alternatives.problem
+    gain, n_added = alternatives.freed
+    if not is_beyond_chance(gain, n_added):
+        return None
     # With many thetas a new coin always finds something, so it must then lower the BIC as well.
-    if is_beyond_chance(gain, freedom) and (
-        space.sorted_by_theta or 2 * gain > freedom * math.log(n_units)
-    ):
-        remedies.append((gain, f"freeing the {words.coin}s and adding one"))
-    return remedies
+    lowers_the_bic = 2 * gain > n_added * math.log(problem.patterns.tossed.n_units)
+    if not problem.space.sorted_by_theta and not lowers_the_bic:
+        return None
+    return _Remedy(gain, f"freeing the {words.coin}s and adding one")

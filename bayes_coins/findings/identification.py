@@ -1,26 +1,20 @@
-"""Whether data of this shape, however much of it, could tell the parameters apart."""
+"""Whether data of this shape, however much of it, could tell the parameters apart.
 
-from dataclasses import replace
+Where all units are alike, this is a matter of counting. A unit of n tosses shows n moments of the
+coins, and each unknown needs one, so K free coins need 2K - 1 tosses (Teicher, 1963). With items or
+covariates, `flat_directions` finds the rank of the information instead.
+"""
 
 import numpy as np
 
 from bayes_coins.findings.base import Case
-from em_baseline.arrays import Bools, Floats, ranges
+from bayes_coins.findings.flat_directions import flat_directions, moved_values
 from em_baseline.checks import counted, listing
 from em_baseline.data.names import UNKNOWN
-from em_baseline.data.patterns import Patterns
-from em_baseline.model.density import unit_log_likelihoods, unit_scores
-from em_baseline.model.generating import simulated_units
 from em_baseline.model.part import Shortcut
-from em_baseline.model.parts.spread import Spread
 from em_baseline.model.problem import Problem
-from em_baseline.model.shapes import distinct_shapes
-from em_baseline.model.space import Space
-from em_baseline.model.transforms import IMPOSSIBLE
+from em_baseline.model.space import NOT_FREE
 
-_FEWEST_UNITS, _UNITS_FOR_A_PARAMETER = 1000, 4
-_OUTCOMES_TRIED = (4, 32, 256)  # for each unit, as fewer units are concerned
-_FLAT = 1e-12  # an eigenvalue of the scores' correlations that is only rounding
 _CONSEQUENCE = (
     "Many estimates fit equally well, and the priors shape the posterior however much data there "
     "is."
@@ -28,143 +22,98 @@ _CONSEQUENCE = (
 
 
 def not_identified(case: Case) -> str | None:
-    problem, words = case.fit.problem, case.words
-    space, coins = problem.space, problem.coins
-    if space.free_weights and any(not coins.free_theta[members[0]] for members in coins.alike):
-        return (
-            f"The weights cannot be identified: some {words.coin}s are fixed at the same "
-            f"{words.theta}."
-        )
-    if space.part(Spread) and problem.patterns.kinds.tosses.max() < 2:
-        return f"The spread cannot be identified: single tosses cannot show it. {_CONSEQUENCE}"
-    if not space.allows(Shortcut.ALIKE_UNITS):
-        return _too_few_directions(case)
-    needed, longest = _tosses_needed(problem)
-    if longest >= needed:
+    """Report the first reason why many estimates must fit equally well, if there is one."""
+    for reason in (_coins_fixed_alike, _dispersion_without_repeats):
+        message = reason(case)
+        if message is not None:
+            return message
+    if case.fit.problem.space.allows(Shortcut.ALIKE_UNITS):
+        return _too_few_tosses(case)
+    return _too_few_directions(case)
+
+
+def _coins_fixed_alike(case: Case) -> str | None:
+    """Report coins that no data can tell apart, so that only their total weight is known."""
+    space = case.fit.problem.space
+    coins = space.coins
+    some_fixed_alike = any(not coins.free_theta[members[0]] for members in coins.alike)
+    if not (space.free_weights and some_fixed_alike):
         return None
     return (
-        f"The {words.coin}s cannot be identified: that needs an unlabelled {words.unit} of at "
-        "least "
-        f"{counted(needed, 'toss')}, and the longest has {longest}. {_CONSEQUENCE}"
+        "The weights cannot be identified: "
+        f"some {case.words.coin}s are fixed at the same {case.words.theta}."
     )
+
+
+def _dispersion_without_repeats(case: Case) -> str | None:
+    """Report a parameter of the cell law, such as the spread, where no cell has two tosses."""
+    problem = case.fit.problem
+    space = problem.space
+    for block in space.blocks:
+        if block.columns == space.dispersion_columns and problem.patterns.kinds.tosses.max() < 2:
+            return (
+                f"The {block.noun} cannot be identified: single tosses cannot show it. "
+                f"{_CONSEQUENCE}"
+            )
+    return None
+
+
+def _too_few_tosses(case: Case) -> str | None:
+    """Report that the longest unlabelled unit shows fewer moments than there are unknowns."""
+    problem = case.fit.problem
+    patterns = problem.patterns.tossed
+    longest = int(patterns.tosses[patterns.label == UNKNOWN].max(initial=0))
+    n_needed = _count_unknowns(problem)
+    if problem.floor and n_needed > 0:  # each outcome that the floor hides costs a moment
+        n_needed += int(problem.floor.heads(np.array(longest)))
+    if longest >= n_needed:
+        return None
+    needed = f"an unlabelled {case.words.unit} of at least {counted(n_needed, 'toss')}"
+    return (
+        f"The {case.words.coin}s cannot be identified: "
+        f"that needs {needed}, and the longest has {longest}. {_CONSEQUENCE}"
+    )
+
+
+def _count_unknowns(problem: Problem) -> int:
+    """Count the parameters that only the unlabelled units can settle."""
+    space = problem.space
+    coins = problem.coins
+    has_labelled_tosses = np.isin(np.arange(len(coins)), problem.patterns.tossed.label)
+    n_unknowns = np.count_nonzero(coins.free_theta & ~has_labelled_tosses)
+    for block in space.further_blocks:
+        # Coins that share a value have the same number here, so labels on one settle it for all.
+        value_of_coin = space.tie[:, block.columns.start]
+        settled = set(value_of_coin[has_labelled_tosses])
+        n_unknowns += len(set(value_of_coin) - settled - {NOT_FREE})
+    if space.free_weights:
+        # Labelled units settle their coins' weights, unless they are controls.
+        n_open = len(coins) if problem.chosen_labels else np.count_nonzero(~coins.labelled)
+        n_unknowns += max(0, n_open - 1)
+    return int(n_unknowns)
 
 
 def _too_few_directions(case: Case) -> str | None:
-    space, words = case.fit.problem.space, case.words
-    if not (flat := _flat_directions(case.fit.problem)).size:
+    """Report that the parameters can move in some direction without changing any chance."""
+    space = case.fit.problem.space
+    flat = flat_directions(case.fit.problem)
+    n_flat = flat.shape[1]
+    if n_flat == 0:
         return None
-    moved = _moved(space, flat)
-    names = [words.name(space, e) for e in space.entries if moved[e.coin, e.column]]
-    which = f" The others concern {listing(names, 6)}." * (2 * len(names) <= space.n_free)
-    return (
-        f"The {words.coin}s cannot be identified: data of this shape can settle only "
-        f"{space.n_free - flat.shape[1]} of the {space.n_free} parameters.{which} {_CONSEQUENCE} "
-        f"Fewer {words.coin}s, more items or some labels would help, as would populations that "
-        "differ in their weights (--weight-covariates)."
+    coin = case.words.coin
+    sentences = [
+        f"The {coin}s cannot be identified: "
+        f"data of this shape can settle only {space.n_free - n_flat} of the {space.n_free} "
+        "parameters."
+    ]
+    moved = moved_values(space, flat)
+    unsettled = [entry for entry in space.entries if moved[entry.coin, entry.column]]
+    if len(unsettled) <= space.n_free / 2:  # a list of most of them would tell nothing
+        names = [case.words.name(space, entry) for entry in unsettled]
+        sentences.append(f"The others concern {listing(names, 6)}.")
+    sentences.append(_CONSEQUENCE)
+    sentences.append(
+        f"Fewer {coin}s, more items or some labels would help, as would populations that differ in "
+        "their weights (--weight-covariates)."
     )
-
-
-def _flat_directions(problem: Problem) -> Floats:
-    """Return the moves (free, direction) that change the chance of no possible outcome.
-
-    Their number is the same at almost every point, so a random one is used and not the estimate,
-    which may lie on a boundary.
-    """
-    space, rng = problem.space, np.random.default_rng(0)
-    flat = np.eye(space.n_free)
-    if not len(problem.patterns.tossed) or not space.n_free:
-        return flat
-    shapes = _distinct_shapes(problem.patterns.tossed)
-    point = rng.normal(size=space.shape)
-    point[:, ~space.mask(space.theta)] *= 0.5
-    point = space.conformed(point)
-    gram = np.zeros((space.n_free, space.n_free))
-    room = _FEWEST_UNITS + _UNITS_FOR_A_PARAMETER * space.n_free
-
-    # Any outcomes can show a direction to be settled, and a few of them settle most. A direction
-    # stays flat only if every outcome of the units that it concerns leaves it so.
-    n_outcomes = _OUTCOMES_TRIED[0]
-    while flat.size:
-        concerned = shapes[_concerned(problem, shapes, flat)]
-        affordable = max(room // 8, 4 * room // n_outcomes)
-        concerned = concerned[rng.permutation(len(concerned))[:affordable]]
-        units = _outcomes(problem, concerned, point, max(n_outcomes, room // len(concerned)), rng)
-        for part in units:
-            for _, scores in unit_scores(replace(problem, patterns=part), point):
-                gram += scores @ scores.T
-        scale = np.sqrt(np.diag(gram) + 1e-12 * room)
-        values, directions = np.linalg.eigh(gram / scale / scale[:, None])
-        n_before, flat = flat.shape[1], directions[:, values <= _FLAT]
-        if n_outcomes == _OUTCOMES_TRIED[-1] and flat.shape[1] == n_before:
-            break
-        n_outcomes = next((n for n in _OUTCOMES_TRIED if n > n_outcomes), n_outcomes)
-    return flat
-
-
-def _distinct_shapes(patterns: Patterns) -> Patterns:
-    """Return one unit for each set of items, covariates, tosses and label, whatever its heads."""
-    shapes, _ = distinct_shapes(patterns, patterns.label, by_cells=True)
-    return replace(shapes, counts=np.ones(len(shapes), dtype=np.int64))
-
-
-def _concerned(problem: Problem, shapes: Patterns, flat: Floats) -> Bools:
-    """Say which units have an item or a covariate whose parameters some flat direction moves."""
-    space, cells = problem.space, shapes.kinds
-    moved = _moved(space, flat).any(axis=0)
-    loadings = space.rate_loadings(cells.item, shapes.covariates[cells.setting])
-    found = shapes.summed(loadings[moved[space.rate_columns]].any(axis=0))
-    moved[space.weights.columns] = False  # every unit has the weights
-    loadings = space.weight_loadings(shapes.weight_covariates)
-    found |= loadings[moved[space.weight_columns]].any(axis=0)[shapes.stratum]
-    return found if found.any() else ~found
-
-
-def _moved(space: Space, flat: Floats) -> Bools:
-    """Return the values (coin, column) that some flat direction moves."""
-    return np.append((flat**2).sum(axis=1) > 1e-6, False)[space.coordinate]
-
-
-def _outcomes(
-    problem: Problem, shapes: Patterns, point: Floats, most: int, rng: np.random.Generator
-) -> list[Patterns]:
-    """Return units with every outcome of each shape or, where it has too many, so many drawn."""
-    few = shapes.summed(np.log(shapes.kinds.tosses + 1.0)) < np.log(most + 0.5)
-    found = []
-    if few.any():
-        found.append(_every_outcome(problem, shapes[few], point))
-    if not few.all():
-        found.append(simulated_units(problem, shapes[~few], point, most * (~few).sum(), rng))
-    return [units for units in found if len(units)]
-
-
-def _every_outcome(problem: Problem, shapes: Patterns, point: Floats) -> Patterns:
-    """Number each shape's outcomes, and read a number's digits as the heads in its cells."""
-    n_outcomes = np.exp(shapes.summed(np.log(shapes.kinds.tosses + 1.0))).round().astype(np.int64)
-    units = shapes[np.repeat(np.arange(len(shapes)), n_outcomes)]
-    left, tosses = ranges(np.zeros_like(n_outcomes), n_outcomes), units.cells.tosses
-    heads = np.zeros_like(tosses)
-    for place in range(units.lengths.max()):
-        longer = units.lengths > place
-        cell = units.starts[:-1][longer] + place
-        left[longer], heads[cell] = np.divmod(left[longer], tosses[cell] + 1)
-    units = units.with_heads(heads)
-    possible = unit_log_likelihoods(replace(problem, patterns=units), point[None])[0] > IMPOSSIBLE
-    if problem.floor:
-        possible &= units.summed(heads >= problem.floor.heads(tosses))
-    return units[possible]
-
-
-def _tosses_needed(problem: Problem) -> tuple[int, int]:
-    """A unit of n tosses shows n moments of the coins, and each unknown needs one."""
-    space, coins, patterns = problem.space, problem.coins, problem.patterns.tossed
-    unseen = ~np.isin(np.arange(len(coins)), patterns.label)
-    unknowns = int((coins.free_theta & unseen).sum())
-    for block in space.further_blocks:
-        ties = space.tie[:, block.columns.start]
-        unknowns += len(set(ties[unseen & (ties >= 0)]) - set(ties[~unseen]))
-    if space.free_weights:
-        n_open = len(coins) if problem.chosen_labels else int((~coins.labelled).sum())
-        unknowns += max(0, n_open - 1)
-    longest = int(patterns.tosses[patterns.label == UNKNOWN].max(initial=0))
-    hidden = int(problem.floor.heads(np.array(longest))) if problem.floor and unknowns else 0
-    return unknowns + hidden, longest
+    return " ".join(sentences)
