@@ -76,7 +76,7 @@ def _share_labelled_differently(case: Case, by_posterior: Floats) -> float:
 
 
 def _prior_is_the_cause(case: Case) -> bool:
-    """Say whether the typical draw fits far worse than chance allows, or the prior moves the peak."""
+    """Say whether the typical draw fits far worse than chance allows, or the prior leads."""
     assert case.points is not None
     problem = case.fit.problem
     best = case.alternatives.own

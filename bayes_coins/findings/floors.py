@@ -30,7 +30,7 @@ _CLEARLY_BETTER = 2.0  # in log likelihood: two standard errors
 _SIMULATED_FOR_EACH = 20  # units for each real one, so that their number below a floor is steady
 _MOST_CELLS = 200_000  # simulated or examined, which bounds the time on large data
 _MOST_DIGITS = 6  # of a share that someone may have typed as a cut-off
-# The normal curve of this variance gives a count a probability of about 1, which is all it can have.
+# The normal curve of this variance gives a count a probability of about 1, the most it can have.
 _LEAST_VARIANCE = 0.05
 
 
@@ -170,7 +170,7 @@ def _gain_if_narrower(fitted: Rival) -> float:
     """Return about what the log likelihood would gain if each coin's variance could shrink.
 
     Rounds that are too alike leave a gap on both sides, which is no sign of a floor. If n normal
-    values have r times the variance that was assumed, allowing for it gains n · (r - 1 - log r) / 2.
+    values have r times the variance assumed, allowing for that gains n · (r - 1 - log r) / 2.
     """
     patterns = fitted.problem.patterns.tossed
     units = some_units(patterns, _most_units(patterns))

@@ -2,7 +2,7 @@
 
     elpd = Σ log p(unit | the other units)        p(unit | the others) ≈ Σ w · p(unit | draw) / Σ w
 
-The sums on the right are over the posterior's draws, with importance weights w = 1 / p(unit | draw).
+The sums are over the posterior's draws, with importance weights w = 1 / p(unit | draw).
 The largest weights are smoothed by a generalised Pareto distribution, whose shape k tells whether
 the estimate can be trusted. This is the PSIS-LOO of Vehtari, Gelman and Gabry (2017).
 """

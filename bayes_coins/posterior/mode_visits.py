@@ -1,7 +1,7 @@
 """Which of the posterior's modes the draws lie in.
 
 A draw x belongs to the mode m with the highest mass[m] · t(x | centre[m], covariance[m]), where
-mass, centre and covariance come from Laplace's approximation at the mode (Tierney and Kadane, 1986).
+mass, centre and covariance come from Laplace's approximation there (Tierney and Kadane, 1986).
 """
 
 import numpy as np

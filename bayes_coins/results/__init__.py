@@ -1,1 +1,1 @@
-"""What the workflows return, and the findings that go with it."""
+"""What the workflows return, and the numbers behind their tables and figures."""

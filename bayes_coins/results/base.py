@@ -11,29 +11,46 @@ import numpy as np
 
 from bayes_coins.files import FilePath
 
-SCHEMA = 1
-_version = cache(version)
+SCHEMA = 1  # of the JSON; adding a field does not raise it
+
+_installed_version = cache(version)  # each look-up reads the disk
 
 
 class Result:
+    """Something that can be printed as a report, shown in a notebook, and saved."""
+
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
+        """Return what `--json` prints, as dicts, lists, strings, numbers and None."""
         raise NotImplementedError
 
     def write_csv(self, file: BinaryIO) -> None:
-        """Write the result's own table: labels for a fit, the summary for a study."""
+        """Write the result's own table as CSV: labels for a fit, the summary for a study.
+
+        Parameters
+        ----------
+        file : binary file
+            Open for writing. To write to a path, use `save`.
+        """
         raise NotImplementedError
 
     @property
     def trouble(self) -> str | None:
-        """Why the result cannot be relied on, if it cannot."""
+        """Why the result cannot be relied on; None if it can."""
         return None
 
     def to_json(self) -> str:
+        """Return what `--json` prints, as text."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def save(self, path: FilePath) -> None:
-        """Write by the ending: .nc the whole result, .html .md .json a report, .csv labels."""
+        """Write the result to a file, in the format that its name ends in.
+
+        Parameters
+        ----------
+        path : str or path
+            A `.nc` file holds the whole result, and `load` reads it back. `.html` and `.md` hold
+            the report, `.json` what `to_dict` gives, and `.csv` what `write_csv` writes.
+        """
         from bayes_coins.reports.output import save
 
         save(self, path)
@@ -50,10 +67,33 @@ class Result:
 
 
 class NotConverged(RuntimeError):  # noqa: N818
-    """The work ended without converging. `result` holds what there is, marked so."""
+    """Raised by `sample`, `compare` and `choose` when the work ends without converging.
+
+    Parameters
+    ----------
+    message : str
+        What did not converge, and by how much it missed.
+    result : DataTree, Comparison or Choice
+        What the function would have returned.
+
+    Attributes
+    ----------
+    result : DataTree, Comparison or Choice
+        As given. It is marked as not converged, and its numbers may be wrong.
+
+    Examples
+    --------
+    >>> import bayes_coins as bc
+    >>> try:
+    ...     comparison = bc.compare(bc.Rounds(heads=[5, 9, 8, 4, 7], tosses=10), method="em")
+    ... except bc.NotConverged as error:
+    ...     comparison = error.result
+    >>> print(comparison.trouble)
+    None
+    """
 
     def __init__(self, message: str, result: Any) -> None:
-        super().__init__(message, result)
+        super().__init__(message, result)  # with both as its args, it can be pickled
         self.result = result
 
     def __str__(self) -> str:
@@ -69,11 +109,13 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if is_dataclass(value):
-        return plain({field.name: getattr(value, field.name) for field in fields(value)})
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if hasattr(value, "items"):
         return {str(key): plain(item) for key, item in value.items()}
     return [plain(item) for item in value]
 
 
 def versions(*libraries: str) -> dict[str, str]:
-    return {name: _version(name) for name in ("bayes-coins", "numpy", "scipy", *libraries)}
+    """Return the versions of what every result depends on, and of these further libraries."""
+    names = ("bayes-coins", "numpy", "scipy", *libraries)
+    return {name: _installed_version(name) for name in names}

@@ -1,68 +1,20 @@
-"""What follows from the parameters: differences between coins, and curves over covariates."""
+"""Curves: each coin's rate or weight as one covariate changes, and the others stay at reference."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from bayes_coins.posterior.marginals import median_and_ends
 from em_baseline.arrays import Floats
-from em_baseline.data.covariates import Covariates, Term, term_matrix, values_of
+from em_baseline.data.covariates import Column, Covariates, Term, term_matrix, values_of
 from em_baseline.data.names import Coded
-from em_baseline.model.blocks import Parameters
 from em_baseline.model.space import Space
 
-_POINTS_ON_A_CURVE = 60
+_POINTS_ON_A_CURVE = 60  # enough to look smooth
 
-
-@dataclass(frozen=True)
-class Contrast:
-    """One coin's theta less another's. For sorted coins `probability` would be 1, and is None."""
-
-    coin: str
-    other: str
-    item: str | None
-    em: float | None
-    mean: float | None = None
-    median: float | None = None
-    lower: float | None = None
-    upper: float | None = None
-    probability: float | None = None  # that the difference is above 0
-    sorted: bool = False
-
-
-def contrasts(
-    space: Space, em: Parameters | None, draws: Parameters | None, level: float
-) -> list[Contrast]:
-    coins, found = space.coins, []
-    shape = len(coins), space.theta.width
-    unnamed = {pair for members in coins.exchangeable for pair in combinations(members.tolist(), 2)}
-    for first, second in combinations(range(len(coins)), 2):
-        by_order = (first, second) in unnamed and space.theta.width == 1
-        for place, item in enumerate(space.items or [None]):
-            estimate, posterior = None, {}
-            if em is not None:
-                estimate = float(np.subtract(*em["theta"].reshape(shape)[[first, second], place]))
-            if draws is not None:
-                gap = np.subtract(*draws["theta"].reshape(-1, *shape)[:, [first, second], place].T)
-                ends = np.quantile(gap, [0.5, (1 - level) / 2, (1 + level) / 2]).tolist()
-                posterior = dict(zip(("median", "lower", "upper"), ends, strict=True))
-                posterior |= {
-                    "mean": float(gap.mean()),
-                    "probability": None if by_order else float((gap > 0).mean()),
-                }
-            found.append(
-                Contrast(
-                    coins.names[first],
-                    coins.names[second],
-                    item,
-                    estimate,
-                    sorted=by_order,
-                    **posterior,
-                )
-            )
-    return found
+# From points (…, coin, column) and values of the terms (place, term) to heights (…, coin, place).
+type _Height = Callable[[Floats, Floats], Floats]
 
 
 class Curve(NamedTuple):
@@ -78,10 +30,11 @@ class Curve(NamedTuple):
 def rate_curves(
     space: Space, covariates: Covariates, em: Floats | None, draws: Floats | None, level: float
 ) -> list[Curve]:
-    """With items, these are for the first."""
+    """Return the chance of heads along each covariate. With items, it is that in the first."""
 
-    def rates(points: Floats, rows: Floats) -> Floats:
-        return space.rates(points, np.zeros(len(rows), dtype=np.int64), rows)
+    def rates(points: Floats, term_values: Floats) -> Floats:
+        first_item = np.zeros(len(term_values), dtype=np.int64)
+        return space.rates(points, first_item, term_values)
 
     return _curves(rates, space.terms, covariates, em, draws, level)
 
@@ -89,14 +42,16 @@ def rate_curves(
 def weight_curves(
     space: Space, covariates: Covariates, em: Floats | None, draws: Floats | None, level: float
 ) -> list[Curve]:
-    def weights(points: Floats, rows: Floats) -> Floats:
-        return np.exp(space.log_weights(points, rows))
+    """Return the weights along each of their covariates."""
+
+    def weights(points: Floats, term_values: Floats) -> Floats:
+        return np.exp(space.log_weights(points, term_values))
 
     return _curves(weights, space.weight_terms, covariates, em, draws, level)
 
 
 def _curves(
-    value: Callable[[Floats, Floats], Floats],
+    height: _Height,
     terms: Sequence[Term],
     covariates: Covariates,
     em: Floats | None,
@@ -105,17 +60,39 @@ def _curves(
 ) -> list[Curve]:
     curves = []
     for name, column in covariates.distinct.items():
-        seen, own = np.unique(values_of(column)), [term.column == name for term in terms]
-        levels = (
-            column.names if isinstance(column, Coded) else ("0", "1") * (seen.tolist() == [0, 1])
+        along, levels = _places_along(column)
+        places: Column = along
+        if isinstance(column, Coded):
+            places = Coded(along.astype(np.int32), levels)
+        term_values = _term_values(terms, name, places)
+        by_posterior = None
+        if draws is not None:
+            by_posterior = np.quantile(height(draws, term_values), median_and_ends(level), axis=0)
+        curve = Curve(
+            column=name,
+            along=along,
+            levels=levels,
+            em=None if em is None else height(em, term_values),
+            posterior=by_posterior,
         )
-        along = seen if levels else np.linspace(seen[0], seen[-1], _POINTS_ON_A_CURVE)
-        rows = np.zeros((along.size, len(terms)))
-        places = Coded(along.astype(np.int32), levels) if isinstance(column, Coded) else along
-        rows[:, own] = term_matrix([term for term in terms if term.column == name], {name: places})
-        ends = [0.5, (1 - level) / 2, (1 + level) / 2]
-        posterior = None if draws is None else np.quantile(value(draws, rows), ends, axis=0)
-        curves.append(
-            Curve(name, along, levels, None if em is None else value(em, rows), posterior)
-        )
+        curves.append(curve)
     return curves
+
+
+def _places_along(column: Column) -> tuple[Floats, tuple[str, ...]]:
+    """Return the values at which to work out a curve, and their names if they are levels."""
+    seen = np.unique(values_of(column))
+    if isinstance(column, Coded):
+        return seen, column.names
+    if seen.tolist() == [0, 1]:
+        return seen, ("0", "1")
+    return np.linspace(seen[0], seen[-1], _POINTS_ON_A_CURVE), ()
+
+
+def _term_values(terms: Sequence[Term], name: str, places: Column) -> Floats:
+    """Return all terms' values (place, term) as one column varies. At reference, a term is 0."""
+    varies = [term.column == name for term in terms]
+    varying_terms = [term for term in terms if term.column == name]
+    values = np.zeros((len(places), len(terms)))
+    values[:, varies] = term_matrix(varying_terms, {name: places})
+    return values

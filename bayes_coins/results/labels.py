@@ -1,6 +1,9 @@
-"""The input's rows with the answers beside them, kept by distinct row until they are asked for."""
+"""The input's rows with the answers beside them.
 
-import contextlib
+An answer is all that a fit says about one distinct row. Millions of rows may have only a few
+answers, so these are worked out once, and are repeated only as the rows are written.
+"""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,234 +11,244 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayes_coins import progress
 from bayes_coins.results.base import SCHEMA, Result, plain
+from bayes_coins.results.input_columns import (
+    as_numbers,
+    columns_of,
+    null_where_negative,
+    renamed_apart,
+)
 from bayes_coins.results.rows import Rows
 from bayes_coins.tables.origin import Origin, origin_of
 from bayes_coins.tables.writing import as_cells, joined, write_csv
-from em_baseline.arrays import Codes, Floats, Ints, blocks, starts_of
-from em_baseline.data.covariates import Column
-from em_baseline.data.names import Coded
+from em_baseline.arrays import Codes, Floats, Ints, blocks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-IMPOSSIBLE = "impossible"
-_NO_RESULT = -1
-_ROWS_IN_A_BATCH = 50_000
+IMPOSSIBLE = "impossible"  # the likeliest coin of a row that no coin can have made
+_NO_ANSWER = -1  # for a row that was left out, or whose group has no fit
+_ROWS_IN_A_BATCH = 50_000  # this bounds the memory that writing takes
+
+type _Columns = dict[str, pa.Array]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Result):
-    """Each part is one fit's answers, with the rows that they are for; None for all."""
+    """Which coin made each row of a table, as a result that can be printed or saved.
+
+    Attributes
+    ----------
+    parts : sequence of pairs
+        For each fit, the rows that it answers for, or None for all; and its answers.
+    origin : Origin or None
+        The table that the rows were read from, if any.
+    """
 
     parts: Sequence[tuple[Ints | None, Rows]]
     origin: Origin | None
 
     @classmethod
     def of(cls, rows: Rows) -> "Labels":
+        """Return the labels where one fit, with the answers `rows`, answers for every row."""
         return cls([(None, rows)], origin_of(rows.rounds))
+
+    @property
+    def _fits(self) -> list[Rows]:
+        return [fit for _, fit in self.parts]
 
     @cached_property
     def coins(self) -> tuple[str, ...]:
-        return tuple(sorted({name for _, rows in self.parts for name in rows.problem.coins.names}))
+        """The names of all the fits' coins, in order."""
+        return tuple(sorted({name for fit in self._fits for name in fit.problem.coins.names}))
 
     @property
     def methods(self) -> list[str]:
-        return list(self.parts[0][1].points) if self.parts else []
+        """Those of "em" and "posterior" that were run."""
+        if not self.parts:
+            return []
+        return list(self._fits[0].points)
 
     @cached_property
     def answer_of_row(self) -> Codes:
-        """Index into all parts' distinct rows; _NO_RESULT in a group that has no fit."""
-        if self.parts and self.parts[0][0] is None:
-            return self.parts[0][1].distinct.of_row
+        """Each row's place among all the fits' answers; -1 in a group that has no fit."""
+        if len(self.parts) == 1:
+            rows, fit = self.parts[0]
+            if rows is None:
+                return fit.distinct.of_row
         assert self.origin is not None
-        answer = np.full(self.origin.lines.size, _NO_RESULT, dtype=np.int32)
-        firsts = starts_of(
-            np.array([rows.distinct.pattern.size for _, rows in self.parts], dtype=np.int64)
-        )
-        for (which, rows), first in zip(self.parts, firsts, strict=False):
-            answer[which] = rows.distinct.of_row + first
-        return answer
+        answer_of_row = np.full(self.origin.lines.size, _NO_ANSWER, dtype=np.int32)
+        n_earlier_answers = 0
+        for rows, fit in self.parts:
+            answer_of_row[rows] = fit.distinct.of_row + n_earlier_answers
+            n_earlier_answers += len(fit.distinct)
+        return answer_of_row
 
     def probabilities(self, method: str) -> Floats:
-        """Return (answer, coin). A coin that a group lacks has probability 0."""
+        """Return the label probabilities (answer, coin) by a `method`.
+
+        A coin that a group lacks has a probability of 0, and an impossible row has NaN throughout.
+        """
         tables = []
-        for _, rows in self.parts:
-            own = rows.probabilities[method][rows.distinct.pattern]
-            tables.append(own[:, :1] * np.zeros(len(self.coins)))
-            tables[-1][:, [self.coins.index(name) for name in rows.problem.coins.names]] = own
+        for fit in self._fits:
+            of_its_coins = fit.probabilities[method][fit.distinct.pattern]
+            places = [self.coins.index(name) for name in fit.problem.coins.names]
+            table = np.zeros((len(of_its_coins), len(self.coins)))
+            table[np.isnan(of_its_coins[:, 0])] = np.nan
+            table[:, places] = of_its_coins
+            tables.append(table)
         return np.concatenate(tables)
 
     def by_row(self, method: str) -> Floats:
-        """Return (row, coin) for the rows that are rounds."""
-        return np.vstack([self.probabilities(method), np.full(len(self.coins), np.nan)])[
-            self.answer_of_row
-        ]
+        """Return the label probabilities (row, coin) by a `method`, for rows that are rounds."""
+        by_row = self.probabilities(method)[self.answer_of_row]
+        by_row[self.answer_of_row == _NO_ANSWER] = np.nan
+        return by_row
+
+    # The three forms of the table
 
     def frame(self) -> "pd.DataFrame":
-        """Return what the CSV holds."""
-        results = self._results()
-        header = self._header(list(results))
-        batches = [
-            pa.record_batch([*own, *(c.take(answer) for c in results.values())], names=header)
-            for own, answer in self._batches()
-        ]
-        table = pa.Table.from_batches(batches)
-        columns = [_as_numbers(column) for column in table.columns[: -len(results) or None]]
-        columns += table.columns[len(columns) :]
-        frame: pd.DataFrame = pa.table(columns, names=table.column_names).to_pandas()
+        """Return the table that the CSV holds, as a DataFrame."""
+        answers = self._answer_columns()
+        header = self._header(answers)
+        batches = []
+        for input_columns, answer_of_row in self._batches():
+            answer_columns = [column.take(answer_of_row) for column in answers.values()]
+            batches.append(pa.record_batch([*input_columns, *answer_columns], names=header))
+        columns = pa.Table.from_batches(batches).columns
+        for place in range(len(header) - len(answers)):  # the input's own may have been text
+            columns[place] = as_numbers(columns[place])
+        frame: pd.DataFrame = pa.table(columns, names=header).to_pandas()
         return frame
 
     def write_csv(self, file: BinaryIO) -> None:
-        results = self._results()
+        """Write the input's own columns and then the answers to `file`, which is open for bytes."""
+        answers = self._answer_columns()
+        write_csv(file, self._header(answers), self._csv_batches(list(answers.values())))
 
-        def worded(answers: pa.Array | None) -> pa.Array:
-            return joined(
-                [as_cells(c if answers is None else c.take(answers)) for c in results.values()]
-            )
+    def _csv_batches(self, answers: list[pa.Array]) -> Iterator[list[pa.Array]]:
+        """Yield batches of the input's cells, with each row's answers joined into one last cell."""
+        # Turning numbers into text is slow, so where rows repeat it is done once for each answer.
+        text_of_answer = None
+        if answers and len(answers[0]) < self.answer_of_row.size / 2:
+            text_of_answer = _as_text(answers)
+        empty_answer = "," * (len(answers) - 1)
 
-        # Where rows repeat, their results are worded once.
-        repeats = results and 2 * len(next(iter(results.values()))) < self.answer_of_row.size
-        once, nothing = worded(None) if repeats else None, "," * (len(results) - 1)
-        batches = (
-            [*map(as_cells, own)]
-            + (
-                [once.take(answer).fill_null(nothing) if once else worded(answer)]
-                if results
-                else []
-            )
-            for own, answer in self._batches()
-        )
-        write_csv(file, self._header(list(results)), batches)
+        for input_columns, answer_of_row in self._batches():
+            cells = [as_cells(column) for column in input_columns]
+            if text_of_answer is not None:
+                cells.append(text_of_answer.take(answer_of_row).fill_null(empty_answer))
+            elif answers:
+                cells.append(_as_text([column.take(answer_of_row) for column in answers]))
+            yield cells
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `classify --json` prints: a list over the rows for each kind of answer."""
         record: dict[str, Any] = {"schema": SCHEMA, "coins": self.coins}
         if self.origin:
-            record |= {"columns": self.origin.columns, "lines": self.origin.lines}
-        answer = _nullable(self.answer_of_row)
+            record["columns"] = self.origin.columns
+            record["lines"] = self.origin.lines
+        answer_of_row = null_where_negative(self.answer_of_row)
         for method in self.methods:
-            likeliest = self._likeliest(self.probabilities(method)).take(answer)
+            likeliest = self._likeliest_coins(self.probabilities(method))
             record[method] = {
                 "label_probabilities": self.by_row(method),
-                "coin": likeliest.to_pylist(),
+                "coin": likeliest.take(answer_of_row).to_pylist(),
             }
-        record |= {
-            name: column.take(answer).to_pylist() for name, column in self._further().items()
-        }
+        for name, column in (self._rate_columns() | self._flag_column()).items():
+            record[name] = column.take(answer_of_row).to_pylist()
         return dict(plain(record))
 
-    def _likeliest(self, table: Floats) -> pa.Array:
-        best = np.where(np.isnan(table[:, 0]), len(self.coins), table.argmax(axis=1))
-        return pa.array([*self.coins, IMPOSSIBLE]).take(best)
+    # Columns with a value for each answer
 
-    def _results(self) -> dict[str, pa.Array]:
+    def _answer_columns(self) -> _Columns:
+        """Return the label probabilities, the likeliest coins, the rates and any flags."""
         tables = {method: self.probabilities(method) for method in self.methods}
-        later = {
-            f"{method}_coin": self._likeliest(table) for method, table in tables.items()
-        } | self._further()
-        chances = {}
-        for method, table in tables.items():
-            for coin, name in enumerate(self.coins):
-                taken = f"{method}_{name}" in later  # by a coin that is called "coin" or "rate"
-                chances[f"{method}_{name}{'_probability' * taken}"] = _with_gaps(table[:, coin])
-        return chances | later
-
-    def _further(self) -> dict[str, pa.Array]:
-        """Return the rates, and the flags if they were asked for."""
-        parts = [(rows, rows.rate_columns()) for _, rows in self.parts]
-        columns = {
-            name: _with_gaps(
-                np.concatenate(
-                    [
-                        own.get(name, np.full(rows.distinct.pattern.size, np.nan))
-                        for rows, own in parts
-                    ]
-                )
-            )
-            for name in {name: None for _, own in parts for name in own}
+        later_columns = {
+            f"{method}_coin": self._likeliest_coins(table) for method, table in tables.items()
         }
-        if flags := [
-            rows.flags.by_pattern[rows.distinct.pattern] for rows, _ in parts if rows.flags
-        ]:
-            columns["flagged"] = pa.array(np.concatenate(flags))
+        later_columns |= self._rate_columns()
+        later_columns |= self._flag_column()
+
+        probability_columns = {}
+        for method, table in tables.items():
+            for place, coin in enumerate(self.coins):
+                name = f"{method}_{coin}"
+                if name in later_columns:  # the coin is called "coin" or "rate"
+                    name += "_probability"
+                probability_columns[name] = _null_where_nan(table[:, place])
+        return probability_columns | later_columns
+
+    def _likeliest_coins(self, probabilities: Floats) -> pa.Array:
+        names = [*self.coins, IMPOSSIBLE]
+        likeliest = probabilities.argmax(axis=1)
+        likeliest[np.isnan(probabilities[:, 0])] = len(names) - 1
+        return pa.array(names).take(likeliest)
+
+    def _rate_columns(self) -> _Columns:
+        """Return the rates. A column that only some fits have is null in the others' answers."""
+        rates_by_fit = [fit.rate_columns() for fit in self._fits]
+        names = dict.fromkeys(name for rates in rates_by_fit for name in rates)
+        columns = {}
+        for name in names:
+            pieces = [
+                rates.get(name, np.full(len(fit.distinct), np.nan))
+                for fit, rates in zip(self._fits, rates_by_fit, strict=True)
+            ]
+            columns[name] = _null_where_nan(np.concatenate(pieces))
         return columns
 
-    def _header(self, results: list[str]) -> list[str]:
-        own = list(self.origin.cells.header if self.origin and self.origin.cells else self._own())
-        for column, name in enumerate(own):
-            while name in results or (name != own[column] and name in own):
-                name = f"input_{name}"
-            own[column] = name
-        return own + results
+    def _flag_column(self) -> _Columns:
+        """Return the column `flagged`, or nothing if no flags were asked for."""
+        pieces = [
+            fit.flags.by_pattern[fit.distinct.pattern]
+            for fit in self._fits
+            if fit.flags is not None
+        ]
+        if not pieces:
+            return {}
+        return {"flagged": pa.array(np.concatenate(pieces))}
 
-    def _own(self, rows: slice = slice(0)) -> dict[str, pa.Array]:
-        """Return columns for rounds that came from no table."""
-        rounds = self.parts[0][1].rounds
-        own = {}
-        for name, values in (("heads", rounds.heads), ("tosses", rounds.tosses)):
-            if not rounds.wide:
-                own[name] = pa.array(values[rows])
-            for slot, item in enumerate(rounds.item_names if rounds.wide else ()):
-                own[f"{name}_{item}"] = pa.array(
-                    values[rows, slot], mask=~rounds.measured[rows, slot]
-                )
-        if (rounds.counts != 1).any():
-            own["count"] = pa.array(rounds.counts[rows])
-        if rounds.same_coin:
-            own["unit"] = _nullable(rounds.same_coin.codes[rows])
-        named: dict[str, Column | None] = {
-            "coin": rounds.labels,
-            "item": None if rounds.wide else rounds.items,
-        }
-        for given in (rounds.covariates, rounds.weight_covariates):
-            named |= (
-                {name: column[given.of_row[rows]] for name, column in given.distinct.items()}
-                if given
-                else {}
-            )
-        for name, column in named.items():
-            if isinstance(column, Coded):
-                codes = (
-                    column.codes[rows] if column in (rounds.labels, rounds.items) else column.codes
-                )
-                own.setdefault(name, pa.array(column.names, pa.string()).take(_nullable(codes)))
-            elif column is not None:
-                own.setdefault(name, pa.array(column))
-        return own
+    # The input beside them
+
+    def _header(self, answers: _Columns) -> list[str]:
+        if self.origin and self.origin.cells:
+            input_names = list(self.origin.cells.header)
+        else:
+            input_names = list(columns_of(self._fits[0].rounds, rows=slice(0)))
+        answer_names = list(answers)
+        return renamed_apart(input_names, answer_names) + answer_names
 
     def _batches(self) -> Iterator[tuple[list[pa.Array], pa.Array]]:
-        """Yield the input's own columns, with each row's answer or null."""
+        """Yield batches of the input's own columns, with the place of each row's answer or null."""
         if not (self.origin and self.origin.cells):
             for rows in blocks(self.answer_of_row.size, 1, _ROWS_IN_A_BATCH):
-                yield list(self._own(rows).values()), pa.array(self.answer_of_row[rows])
+                columns = columns_of(self._fits[0].rounds, rows)
+                yield list(columns.values()), pa.array(self.answer_of_row[rows])
             return
-        cells, rows_done, rounds_done = self.origin.cells, 0, 0
-        for columns in cells.batches():
-            progress.say("Writing the labels", rows_done / cells.used.size)
-            used = cells.used[rows_done : rows_done + len(columns[0])]
-            answer = np.full(used.size, _NO_RESULT, dtype=np.int32)
-            answer[used] = self.answer_of_row[rounds_done : rounds_done + used.sum()]
-            rows_done, rounds_done = rows_done + used.size, rounds_done + int(used.sum())
-            yield columns, _nullable(answer)
+
+        # The table also has the rows that were left out, which are not among the rounds.
+        cells = self.origin.cells
+        n_rows_done = 0
+        n_rounds_done = 0
+        for input_columns in cells.batches():
+            progress.say("Writing the labels", n_rows_done / cells.used.size)
+            n_rows = len(input_columns[0])
+            is_round = cells.used[n_rows_done : n_rows_done + n_rows]
+            n_rounds = int(np.count_nonzero(is_round))
+            answer_of_row = np.full(n_rows, _NO_ANSWER, dtype=np.int32)
+            answer_of_row[is_round] = self.answer_of_row[n_rounds_done : n_rounds_done + n_rounds]
+            yield input_columns, null_where_negative(answer_of_row)
+            n_rows_done += n_rows
+            n_rounds_done += n_rounds
 
 
-def _nullable(index: Codes) -> pa.Array:
-    return pa.array(index, mask=index < 0)
-
-
-def _with_gaps(values: Floats) -> pa.Array:
+def _null_where_nan(values: Floats) -> pa.Array:
     return pa.array(values, mask=np.isnan(values))
 
 
-def _as_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Turn text back into numbers where that loses nothing, unlike an id of 007."""
-    if pa.types.is_string(column.type):
-        filled = pc.if_else(pc.equal(column, ""), None, column)
-        for kind in (pa.int64(), pa.float64()):
-            with contextlib.suppress(pa.ArrowInvalid):
-                if (numbers := filled.cast(kind)).cast(pa.string()).equals(filled):
-                    return numbers
-    return column
+def _as_text(columns: list[pa.Array]) -> pa.Array:
+    """Join each row's values into the text that a CSV has for them."""
+    return joined([as_cells(column) for column in columns])

@@ -1,4 +1,9 @@
-"""The data beside what the fit predicts for units of the same sizes, by simulation."""
+"""The data beside what the fit predicts for units of the same sizes, by simulation.
+
+A histogram's band is a posterior predictive check (Gelman, Meng and Stern, 1996): the data is drawn
+again at each of many posterior draws, and the band holds the central share of the counts in each
+bin. Where the tosses range widely, a funnel plot (Spiegelhalter, 2005) takes its place.
+"""
 
 from dataclasses import dataclass
 
@@ -8,19 +13,95 @@ from scipy.special import expit
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import Floats, Ints, evenly_spaced
 from em_baseline.data.patterns import Patterns
+from em_baseline.model.blocks import Role
 from em_baseline.model.generating import replicate, some_units
+from em_baseline.model.part import Shortcut
+from em_baseline.model.problem import Problem
 from em_baseline.model.tossing import Chances
 
-_MOST_TOSSES_BY_HEADS = 60
-_MOST_CELLS_REPLICATED, _CELLS_IN_ALL = 40_000, 2_000_000
-_REPLICATES = (100, 400)  # the fewest that make a band, and the most that are worth it
-_MOST_FOR_A_CURVE, _CELLS_IN_A_CURVE = 2000, 60_000  # few units need more to look smooth
+_FEWEST_IN_A_FUNNEL = 30  # patterns; fewer points show no shape
 _WIDE_RANGE = 12.0  # of the tosses, past which a histogram of rates is only a tangle of spikes
-_FUNNEL_SIZES, _FUNNEL_DRAWS = 40, 4000
+_FUNNEL_SIZES = 40  # numbers of tosses at which the bands are worked out, enough to look smooth
+_FUNNEL_DRAWS = 4000  # at each of them, which leaves a hundred in each tail
+
+_MOST_TOSSES_BY_HEADS = 60  # up to here, a bar for each number of heads is still legible
+_FEWEST_BINS = 6  # fewer could not show two humps
+_MOST_BINS = 50  # more would be too thin to see
+
+_MOST_CELLS_IN_A_REPLICATE = 40_000  # past this a sample of the units is drawn, and scaled up
+_CELLS_IN_ALL_REPLICATES = 2_000_000  # the budget of one figure
+_FEWEST_REPLICATES_FOR_A_BAND = 50  # with fewer, its ends would be single extremes
+_MOST_REPLICATES_FOR_A_BAND = 400  # more would not move its ends visibly
+_CELLS_IN_A_CURVE = 60_000  # few units need more replicates for their mean to look smooth
+_MOST_REPLICATES_FOR_A_CURVE = 2000  # each takes a turn of a loop
+
+
+# The funnel
+
+
+@dataclass(frozen=True, eq=False)
+class Funnel:
+    """The shares of heads that each coin makes, in rounds of different sizes."""
+
+    tosses: Ints  # (size,)
+    rate: Floats  # (coin,)
+    ends: Floats  # (2, coin, size): of the central interval of those shares
+
+
+def suits_a_funnel(comparison: Comparison) -> bool:
+    """Say whether each coin has one rate for all units, and the units' tosses range widely."""
+    problem = comparison.problem
+    patterns = problem.patterns.tossed
+    # A funnel shows each coin alone, so what acts on the weights does not matter to it.
+    rates_are_alike = all(
+        Shortcut.ALIKE_UNITS in part.shortcuts
+        for block, part in problem.space.owners.items()
+        if block.role != Role.WEIGHT
+    )
+    if not rates_are_alike or len(patterns) < _FEWEST_IN_A_FUNNEL:
+        return False
+    few, many = np.quantile(
+        patterns.tosses, [0.05, 0.95], weights=patterns.counts, method="inverted_cdf"
+    )
+    return bool(many > _WIDE_RANGE * few)
+
+
+def funnel(comparison: Comparison) -> Funnel:
+    """Toss each coin at the fit's centre, in rounds that span the data's sizes."""
+    space = comparison.problem.space
+    n_coins = len(space.coins)
+    point = comparison.centre()
+    log_odds = space.theta.of(point)
+    tosses = comparison.problem.patterns.tossed.tosses
+    spanning = np.geomspace(tosses.min(), tosses.max(), _FUNNEL_SIZES)
+    sizes = np.unique(spanning.round().astype(np.int64))
+
+    chances = Chances(
+        law=space.cell_law,
+        weights=np.eye(n_coins),
+        log_odds=log_odds,
+        dispersion=space.dispersion(point),
+        owner=np.arange(sizes.size),
+        tosses=sizes,
+    )
+    _, coin, cell = np.indices((_FUNNEL_DRAWS, n_coins, sizes.size))
+    heads = chances.toss(coin, cell, np.random.default_rng(comparison.seed))
+    ends = _central_interval(heads / sizes, comparison.level)
+    return Funnel(tosses=sizes, rate=expit(log_odds[:, 0]), ends=ends)
+
+
+def _central_interval(replicates: Floats, level: float) -> Floats:
+    tail = (1 - level) / 2
+    return np.quantile(replicates, [tail, 1 - tail], axis=0)
+
+
+# The histogram
 
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
+    """How many units or cells have each share of heads, in the data and under the fit."""
+
     edges: Floats  # of the bins, as shares of heads
     tosses: int | None  # set if all have this many, and each bin is one number of heads
     by_unit: bool  # whether whole units are counted, or their cells
@@ -30,113 +111,111 @@ class Histogram:
 
 
 @dataclass(frozen=True, eq=False)
-class Funnel:
-    tosses: Ints  # (size,)
-    rate: Floats  # (coin,)
-    ends: Floats  # (2, coin, size): of the shares of heads that each coin makes
+class _Replicator:
+    """Draws some units again, and counts their shares of heads in a histogram's bins."""
 
+    problem: Problem
+    units: Patterns
+    edges: Floats
+    by_unit: bool
+    rng: np.random.Generator
 
-def suits_a_funnel(comparison: Comparison) -> bool:
-    space, patterns = comparison.problem.space, comparison.problem.patterns.tossed
-    if space.items or space.terms or len(patterns) < 30:
-        return False
-    few, many = np.quantile(
-        patterns.tosses, [0.05, 0.95], weights=patterns.counts, method="inverted_cdf"
-    )
-    return bool(many > _WIDE_RANGE * few)
+    def counts(self, points: Floats) -> Floats:
+        """Return the counts (point, coin, bin) in one replicate of the data at each point."""
+        return np.array([self._counts_at(point) for point in points], dtype=float)
 
-
-def funnel(comparison: Comparison) -> Funnel:
-    space, point, tosses = (
-        comparison.problem.space,
-        comparison.centre(),
-        comparison.problem.patterns.tossed.tosses,
-    )
-    sizes = np.unique(
-        np.geomspace(tosses.min(), tosses.max(), _FUNNEL_SIZES).round().astype(np.int64)
-    )
-    shape, tail = (_FUNNEL_DRAWS, len(point), sizes.size), (1 - comparison.level) / 2
-    chances = Chances(
-        law=space.cell_law,
-        weights=np.eye(len(point)),
-        log_odds=space.theta.of(point),
-        dispersion=space.dispersion(point),
-        owner=np.arange(sizes.size),
-        tosses=sizes,
-    )
-    _, coin, cell = np.indices(shape)
-    heads = chances.toss(coin, cell, np.random.default_rng(comparison.seed))
-    return Funnel(sizes, expit(point[:, 0]), np.quantile(heads / sizes, [tail, 1 - tail], axis=0))
+    def _counts_at(self, point: Floats) -> Ints:
+        units = self.units
+        coin, heads = replicate(self.problem, units, point, self.rng)
+        if self.by_unit:
+            shares = np.bincount(units.owner, heads) / units.tosses
+        else:
+            shares = heads / np.maximum(units.kinds.tosses[units.members], 1)
+            coin = coin[units.owner]
+        # Each coin has a slot for each bin, and one at either end for what lies outside them.
+        n_slots = self.edges.size + 1
+        slot = coin * n_slots + np.searchsorted(self.edges, shares)
+        counts = np.bincount(slot, minlength=len(point) * n_slots).reshape(len(point), n_slots)
+        return counts[:, 1:-1]
 
 
 def histogram(comparison: Comparison) -> Histogram:
+    """Count the data's shares of heads, and those in replicates of it that the fit draws."""
     problem = comparison.problem.as_simulated()
     patterns = problem.patterns.tossed
     # Yes-or-no answers have no rate of their own, so there a unit's total is shown.
-    by_unit = patterns.kinds.tosses.max() == 1 or patterns.lengths.max() == 1
-    heads, tosses, counts = (
-        (patterns.heads, patterns.tosses, patterns.counts)
-        if by_unit
-        else (
-            column[patterns.kind_counts > 0]
-            for column in (*patterns.kinds[:2], patterns.kind_counts)
-        )
-    )
-    edges, size = _bins(heads, tosses, float(counts.sum()))
-    units = some_units(patterns, max(1, int(_MOST_CELLS_REPLICATED / patterns.lengths.mean())))
-    n_replicates = min(_REPLICATES[1], _CELLS_IN_ALL // units.members.size + 1)
-    rng, scale = np.random.default_rng(comparison.seed), patterns.n_units / len(units)
+    by_unit = bool(patterns.kinds.tosses.max() == 1 or patterns.lengths.max() == 1)
+    heads, tosses, counts = _observations(patterns, by_unit=by_unit)
+    edges, common_tosses = _bins(heads, tosses, float(counts.sum()))
+    observed, _ = np.histogram(heads / tosses, edges, weights=counts)
 
-    def replicated(points: Floats) -> Floats:
-        return np.array(
-            [
-                _binned(units, *replicate(problem, units, p, rng), edges, by_unit, len(p))
-                for p in points
-            ]
-        )
+    most_units = max(1, int(_MOST_CELLS_IN_A_REPLICATE / patterns.lengths.mean()))
+    units = some_units(patterns, most_units)
+    replicator = _Replicator(
+        problem=problem,
+        units=units,
+        edges=edges,
+        by_unit=by_unit,
+        rng=np.random.default_rng(comparison.seed),
+    )
+    affordable = _CELLS_IN_ALL_REPLICATES // units.members.size + 1
+    n_replicates = min(_MOST_REPLICATES_FOR_A_BAND, affordable)
 
     band = None
     if comparison.tree is not None:
-        points = comparison.points().reshape(-1, *problem.space.shape)
-        tables = replicated(
-            points[np.resize(evenly_spaced(len(points), n_replicates), n_replicates)]
-        )
-        if scale == 1 and n_replicates >= _REPLICATES[0] // 2:
-            tail = (1 - comparison.level) / 2
-            band = np.quantile(tables.sum(axis=1), [tail, 1 - tail], axis=0)
-    if comparison.em:
-        n_replicates = max(n_replicates, min(_MOST_FOR_A_CURVE, _CELLS_IN_A_CURVE // len(units)))
-        tables = replicated(np.array([comparison.em.point] * n_replicates))
-    observed = np.histogram(heads / tosses, edges, weights=counts)[0].astype(float)
-    return Histogram(edges, size, bool(by_unit), observed, tables.mean(axis=0) * scale, band)
+        draws = comparison.points().reshape(-1, *problem.space.shape)
+        chosen = np.resize(evenly_spaced(len(draws), n_replicates), n_replicates)  # may repeat
+        replicated = replicator.counts(draws[chosen])
+        if len(units) == patterns.n_units and n_replicates >= _FEWEST_REPLICATES_FOR_A_BAND:
+            band = _central_interval(replicated.sum(axis=1), comparison.level)
+    if comparison.em is not None:
+        for_a_smooth_curve = min(_MOST_REPLICATES_FOR_A_CURVE, _CELLS_IN_A_CURVE // len(units))
+        n_replicates = max(n_replicates, for_a_smooth_curve)
+        replicated = replicator.counts(np.tile(comparison.em.point, (n_replicates, 1, 1)))
 
-
-def _binned(
-    units: Patterns, coin: Ints, heads: Ints, edges: Floats, by_unit: bool, n_coins: int
-) -> Floats:
-    owner, tosses = units.owner, units.kinds.tosses[units.members]
-    rate = np.bincount(owner, heads) / units.tosses if by_unit else heads / np.maximum(tosses, 1)
-    place = (coin if by_unit else coin[owner]) * (edges.size + 1) + np.searchsorted(edges, rate)
-    return (
-        np.bincount(place, minlength=n_coins * (edges.size + 1))
-        .reshape(n_coins, -1)[:, 1:-1]
-        .astype(float)
+    units_for_each_drawn = patterns.n_units / len(units)
+    return Histogram(
+        edges=edges,
+        tosses=common_tosses,
+        by_unit=by_unit,
+        observed=observed.astype(float),
+        expected=replicated.mean(axis=0) * units_for_each_drawn,
+        band=band,
     )
 
 
-def _bins(heads: np.ndarray, tosses: np.ndarray, n_values: float) -> tuple[Floats, int | None]:
-    size = int(tosses.max())
-    if tosses.min() == size <= _MOST_TOSSES_BY_HEADS:
-        return (np.arange(size + 2) - 0.5) / size, size
-    rate = heads / tosses
-    margin = 0.1 * np.ptp(rate) + 1 / size
-    low, high = max(0, rate.min() - margin), min(1, rate.max() + margin)
+def _observations(patterns: Patterns, *, by_unit: bool) -> tuple[Ints, Ints, np.ndarray]:
+    """Return the heads and tosses of the distinct units or cells, and the count of each."""
+    if by_unit:
+        return patterns.heads, patterns.tosses, patterns.counts
+    occurs = patterns.kind_counts > 0
+    cells = patterns.kinds.take(occurs)
+    return cells.heads, cells.tosses, patterns.kind_counts[occurs]
+
+
+def _bins(heads: Ints, tosses: Ints, n_values: float) -> tuple[Floats, int | None]:
+    """Return the bins' edges and, if each bin is one number of heads, the tosses that all have."""
+    most_tosses = int(tosses.max())
+    same_size = tosses.min() == most_tosses
+    if same_size and most_tosses <= _MOST_TOSSES_BY_HEADS:
+        return (np.arange(most_tosses + 2) - 0.5) / most_tosses, most_tosses
+
+    shares = heads / tosses
+    margin = 0.1 * np.ptp(shares) + 1 / most_tosses
+    low = max(0, shares.min() - margin)
+    high = min(1, shares.max() + margin)
+    span = high - low
     # No narrower than a head in a typical round, or the bars would beat against the fractions.
-    n_bins = int(np.clip(min(2 * np.sqrt(n_values), (high - low) * np.median(tosses) + 1), 6, 50))
-    if tosses.min() == size:  # whole numbers of heads in each bin
-        width = np.ceil((high - low) * size / n_bins)
-        return (np.arange(np.floor(low * size), high * size + width + 1, width) - 0.5) / size, None
+    most_that_resolve = span * np.median(tosses) + 1
+    n_bins = int(np.clip(min(2 * np.sqrt(n_values), most_that_resolve), _FEWEST_BINS, _MOST_BINS))
+
+    if same_size:
+        heads_in_a_bin = np.ceil(span * most_tosses / n_bins)
+        fewest_heads = np.floor(low * most_tosses)
+        past_the_end = high * most_tosses + heads_in_a_bin + 1
+        first_in_bin = np.arange(fewest_heads, past_the_end, heads_in_a_bin)
+        return (first_in_bin - 0.5) / most_tosses, None
     # The small shift keeps edges off simple fractions, where rounding would pick the bin.
-    edges = np.linspace(low, high, n_bins + 1) - 1.234567e-10 * (high - low)
-    edges[-1] += 3e-10 * (high - low)
+    edges = np.linspace(low, high, n_bins + 1) - 1.234567e-10 * span
+    edges[-1] += 3e-10 * span
     return edges, None

@@ -1,184 +1,148 @@
-"""Each row's own chance of heads, and what follows from it.
+"""Each row's own chance of heads.
+
+    p(rate | data) = mean over draws of Σ responsibility[k] · p(rate | coin k, the row, the draw)
 
 Given its coin and the parameters, a row's rate is the coin's or, with a spread, a Beta that its own
-tosses have updated. Over the draws, each coin's part is summed up by one Beta of the same mean and
-variance, so that cost follows the distinct rows and never the draws times the rows. Where the
-spread is in doubt that would lose the rate's skew, so the draws are first cut into strata by it.
+tosses have updated, as in Gelman et al. (2013, chapter 5). Over the draws, each coin's term is
+summed up by one Beta of the same mean and variance, so that the size of the answer follows the
+distinct rows and never the draws times the rows. Where the spread is in doubt that would lose the
+rate's skew, so the draws are first cut into strata by it.
+
+A row has a slot for each of its cells: one, or in a wide table one for each item.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaln, expit, ndtr
+from scipy.special import expit
 
-from em_baseline.arrays import Codes, Floats, Ints, blocks, distinct_rows
-from em_baseline.data.patterns import log_choose
+from bayes_coins.results.betas import Betas
+from em_baseline.arrays import Codes, Floats, Ints, distinct_rows
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.blocks import Role
 from em_baseline.model.density import by_unit
 from em_baseline.model.problem import Problem
+from em_baseline.model.space import Space
 from em_baseline.model.transforms import IMPOSSIBLE
 
-_NEGLIGIBLE = 1e-6  # probability of a coin
-_NEARLY_NORMAL = 50  # from here on, Paulson's approximation to a Beta is good to 1e-4
-_SPREAD_IN_DOUBT = 0.7  # the central 80% of its log odds
-_STRATA = (0.25, 0.5, 0.75, 0.92)  # quantiles of the spread
-_MOST_HEADS_LISTED = 1000
+_DISPERSION_IN_DOUBT = 0.7  # the width of its central 80% on the link scale: a factor of two
+_STRATA = (0.25, 0.5, 0.75, 0.92)  # quantiles of the dispersion; the highest draws make the skew
 
 
 @dataclass(frozen=True, eq=False)
 class DistinctRows:
     """Rows that agree in their unit's pattern and in their own cells have the same answers."""
 
-    of_row: Codes
-    pattern: Codes  # (distinct row,)
-    kind: Codes  # (distinct row, slot): of each cell
+    of_row: Codes  # (row,): which distinct row it is
+    pattern: Codes  # (distinct row,): of its unit
+    kind: Codes  # (distinct row, slot): of each of its cells
 
     @classmethod
     def of(cls, rounds: Rounds) -> "DistinctRows":
-        pattern, kind = rounds.pattern_of_row, rounds.kind_of_round
-        if rounds.same_coin is None and not rounds.wide and len(rounds.patterns) == kind.max() + 1:
-            same = np.arange(len(rounds.patterns), dtype=np.int32)
-            return cls(pattern, same, same[:, None])
+        """Find the distinct rows among some rounds."""
+        pattern = rounds.pattern_of_row
+        kind = rounds.kind_of_round
+        n_patterns = len(rounds.patterns)
+        if rounds.same_coin is None and not rounds.wide and n_patterns == kind.max() + 1:
+            # Patterns, kinds of cell and distinct rows are then all the same thing.
+            numbers = np.arange(n_patterns, dtype=np.int32)
+            return cls(of_row=pattern, pattern=numbers, kind=numbers[:, None])
         example, of_row = distinct_rows(pattern, kind[:, 0])
-        return cls(of_row, pattern[example], kind[example])
+        return cls(of_row=of_row, pattern=pattern[example], kind=kind[example])
 
-
-class Betas(NamedTuple):
-    """A mixture for each cell. All three are (…, part)."""
-
-    share: Floats
-    mean: Floats
-    variance: Floats
-
-    @property
-    def overall(self) -> Floats:
-        return np.asarray((self.share * self.mean).sum(axis=-1))
-
-    def take(self, which: np.ndarray) -> "Betas":
-        return Betas(*(part[which] for part in self))
-
-    def counts(self) -> tuple[Floats, Floats]:
-        mean = np.clip(self.mean, 1e-100, 1 - 1e-16)
-        size = np.clip(mean * (1 - mean) / (self.variance + 1e-300) - 1, 1e-6, 1e18)
-        return mean * size, (1 - mean) * size
+    def __len__(self) -> int:
+        return self.pattern.size
 
 
 def betas_of(
     problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice, *, stratified: bool
 ) -> Betas:
-    """Return the mixtures (row, slot, part) over these points; NaN for an impossible row."""
-    strata = [points]
-    if stratified:
-        log_spread = problem.space.dispersion(points).max(axis=(1, 2))
-        if np.ptp(np.quantile(log_spread, [0.1, 0.9])) > _SPREAD_IN_DOUBT:
-            ends = (np.array(_STRATA) * len(points)).astype(np.int64)
-            strata = [part for part in np.split(points[np.argsort(log_spread)], ends) if len(part)]
-    parts = [_summed_betas(problem, stratum, rows, which) for stratum in strata]
-    total, mean, variance = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    """Return the rates (row, slot, component) of some distinct rows; NaN for an impossible one.
+
+    There is a component for each coin in each stratum of the points.
+    """
+    strata = _strata(problem.space, points) if stratified else [points]
+    by_stratum = [_one_beta_a_coin(problem, stratum, rows, which) for stratum in strata]
+    share = np.concatenate([betas.share for betas in by_stratum], axis=-1)
+    mean = np.concatenate([betas.mean for betas in by_stratum], axis=-1)
+    variance = np.concatenate([betas.variance for betas in by_stratum], axis=-1)
     with np.errstate(invalid="ignore"):
-        return Betas(total / total.sum(axis=-1, keepdims=True), mean, variance)
+        return Betas(share / share.sum(axis=-1, keepdims=True), mean, variance)
 
 
-def _summed_betas(
+def _strata(space: Space, points: Floats) -> list[Floats]:
+    """Cut the points into strata by their largest dispersion, unless that is well known."""
+    dispersion = space.dispersion(points).max(axis=(1, 2))
+    low, high = np.quantile(dispersion, [0.1, 0.9])
+    if high - low <= _DISPERSION_IN_DOUBT:
+        return [points]
+    cuts = (np.array(_STRATA) * len(points)).astype(np.int64)
+    strata = np.split(points[np.argsort(dispersion)], cuts)
+    return [stratum for stratum in strata if len(stratum) > 0]
+
+
+def _one_beta_a_coin(
     problem: Problem, points: Floats, rows: DistinctRows, which: Ints | slice
 ) -> Betas:
-    """Return one Beta for each coin, with its probability summed over the points as its share."""
-    space, kind = problem.space, rows.kind[which]
+    """Return a Beta for each coin. Its share is the coin's responsibility, summed over points."""
+    n_coins = len(problem.coins)
+    kind = rows.kind[which]
     units = replace(problem, patterns=problem.patterns[rows.pattern[which]])
-    rate_is_theta = all(block.role == Role.WEIGHT for block in space.further_blocks)
-    total = np.zeros((len(space.coins), len(kind), 1))
-    first, second = np.zeros((2, len(space.coins), *kind.shape))
-    for some, run, share, value in by_unit(units, points):
-        share *= (value > IMPOSSIBLE)[:, None]
-        total[:, run, 0] += share.sum(axis=0)
-        cells = problem.patterns.kinds.take(kind[run].ravel())
-        if rate_is_theta:
-            theta, item = (
-                space.theta.values(points[some]),
-                cells.item.reshape(1, *kind[run].shape),
-            )
-            for moment, power in ((first, 1), (second, 2)):
-                by_item = share.transpose(1, 2, 0) @ (theta**power).swapaxes(0, 1)
-                moment[:, run] += np.take_along_axis(by_item, item, axis=2)
-            continue
-        rate = expit(problem.log_odds(points[some], cells))
-        dispersion = space.dispersion(points[some])
-        mean, square = space.cell_law.own_rate(rate, dispersion, cells.heads, cells.tosses)
-        for moment, values in ((first, mean), (second, square)):
-            moment[:, run] += np.einsum("pkr,pkrs->krs", share, values.reshape(*share.shape, -1))
-    share = np.broadcast_to(total, first.shape)
-    mean = first / np.maximum(total, 1e-300)
-    variance = np.maximum(second / np.maximum(total, 1e-300) - mean**2, 0)
-    return Betas(*(np.moveaxis(part, 0, -1) for part in (share, mean, variance)))
+    rate_is_theta = all(block.role == Role.WEIGHT for block in problem.space.further_blocks)
+    weighted_sums = _sums_of_theta if rate_is_theta else _sums_of_rates
 
-
-def rate_quantiles(betas: Betas, level: float) -> Floats:
-    """Return the ends (2, …) of each mixture's equal-tailed interval."""
-    from scipy.optimize.elementwise import find_root  # slow to import
-
-    shape, tail = betas.share.shape[:-1], (1 - level) / 2
-    betas = Betas(*(np.nan_to_num(part).reshape(-1, part.shape[-1]) for part in betas))
-    low, high = _reach(betas, tail)
-    heads, tails = betas.counts()
-
-    def excess(position: Floats, cell: Ints, wanted: Floats) -> Floats:
-        rate, below = low[cell] + position * (high - low)[cell], np.zeros(cell.size)
-        for coin, share in enumerate(betas.share[cell].T):
-            kept = np.flatnonzero(share > _NEGLIGIBLE)
-            own = cell[kept], coin
-            below[kept] += share[kept] * _beta_below(heads[own], tails[own], rate[kept])
-        return np.where(position == 0, 0, np.where(position == 1, 1, below)) - wanted
-
-    ends = np.empty((2, low.size))
-    for block in blocks(low.size, 1):
-        cell = np.arange(low.size)[block]
-        tasks = np.tile(cell, 2), np.repeat([tail, 1 - tail], cell.size)
-        root = find_root(
-            excess, (0.0, 1.0), args=tasks, tolerances={"fatol": tail / 500, "xatol": 1e-9}
+    # These tables are (coin, row, slot), and are summed over the points.
+    total = np.zeros((n_coins, len(kind), 1))
+    sum_of_rates = np.zeros((n_coins, *kind.shape))
+    sum_of_squares = np.zeros((n_coins, *kind.shape))
+    for some_points, some_rows, responsibilities, log_likelihoods in by_unit(units, points):
+        np.copyto(responsibilities, 0, where=log_likelihoods[:, None] <= IMPOSSIBLE)
+        total[:, some_rows, 0] += responsibilities.sum(axis=0)
+        rates, squares = weighted_sums(
+            problem, points[some_points], kind[some_rows], responsibilities
         )
-        ends[:, block] = low[block] + root.x.reshape(2, -1) * (high - low)[block]
-    return np.where(betas.share.any(axis=1), ends, np.nan).reshape(2, *shape)
+        sum_of_rates[:, some_rows] += rates
+        sum_of_squares[:, some_rows] += squares
 
-
-def heads_quantiles(betas: Betas, tosses: Ints, level: float) -> Floats:
-    """Return the ends (2, cell) of the interval for the heads in further tosses."""
-    tail, size = (1 - level) / 2, np.maximum(tosses, 1)[:, None]
-    ahead = betas._replace(
-        variance=(betas.mean * (1 - betas.mean) + betas.variance * (size - 1)) / size
+    divisor = np.maximum(total, 1e-300)
+    mean = sum_of_rates / divisor
+    variance = np.maximum(sum_of_squares / divisor - mean**2, 0)
+    return Betas(
+        share=np.moveaxis(np.broadcast_to(total, mean.shape), 0, -1),
+        mean=np.moveaxis(mean, 0, -1),
+        variance=np.moveaxis(variance, 0, -1),
     )
-    # Many heads are as good as continuous, and a share of them as good as a Beta.
-    ends = np.round(rate_quantiles(ahead, level) * tosses)
-    most = np.ceil(_reach(ahead, tail)[1] * tosses)
-    few = np.flatnonzero((most <= _MOST_HEADS_LISTED) & ~np.isnan(ends[0]))
-    count = np.arange(most[few].max(initial=0) + 1)
-    for block in blocks(few.size, count.size * betas.share.shape[1]):
-        own, n = betas.take(few[block]), tosses[few[block], None, None]
-        a, b = (side[..., None] for side in own.counts())
-        a, b = (
-            side * np.minimum(1, 1e6 * (n + 1) / (a + b)) for side in (a, b)
-        )  # so betaln keeps its digits
-        h = np.minimum(count, n)
-        chances = np.exp(log_choose(n, h) + betaln(a + h, b + n - h) - betaln(a, b)) * (count <= n)
-        below = np.einsum("ck,ckh->ch", own.share, chances).cumsum(axis=1)
-        ends[:, few[block]] = np.minimum(
-            [(below < p).sum(axis=1) for p in (tail, 1 - tail)], n[:, 0, 0]
-        )
-    return ends
 
 
-def _reach(betas: Betas, tail: float) -> tuple[Floats, Floats]:
-    """Return a range that holds both quantiles, by Chebyshev's inequality."""
-    room, counts = np.sqrt(betas.variance / tail), betas.share > _NEGLIGIBLE
-    low = np.where(counts, betas.mean - room, 1).min(axis=-1)
-    return np.maximum(low, 0), np.minimum(np.where(counts, betas.mean + room, 0).max(axis=-1), 1)
+def _sums_of_rates(
+    problem: Problem, points: Floats, kind: Codes, responsibilities: Floats
+) -> tuple[Floats, Floats]:
+    """Sum the cells' expected rates over the points, and their expected squares: (coin, row, slot).
+
+    Each point counts by its responsibilities (point, coin, row).
+    """
+    space = problem.space
+    cells = problem.patterns.kinds.take(kind.ravel())
+    coin_rate = expit(problem.log_odds(points, cells))
+    dispersion = space.dispersion(points)
+    mean, mean_square = space.cell_law.own_rate(coin_rate, dispersion, cells.heads, cells.tosses)
+
+    def weighted_sum(by_cell: Floats) -> Floats:
+        by_slot = by_cell.reshape(*responsibilities.shape, -1)
+        return np.asarray(np.einsum("pkr,pkrs->krs", responsibilities, by_slot))
+
+    return weighted_sum(mean), weighted_sum(mean_square)
 
 
-def _beta_below(heads: Floats, tails: Floats, rate: Floats) -> Floats:
-    root = np.cbrt(rate * tails / (np.maximum(1 - rate, 1e-100) * heads))
-    first, second = 1 / (9 * heads), 1 / (9 * tails)
-    below = ndtr(((1 - second) * root - 1 + first) / np.sqrt(second * root**2 + first))
-    skewed = np.minimum(heads, tails) < _NEARLY_NORMAL
-    below[skewed] = betainc(heads[skewed], tails[skewed], rate[skewed])
-    return np.asarray(below)
+def _sums_of_theta(
+    problem: Problem, points: Floats, kind: Codes, responsibilities: Floats
+) -> tuple[Floats, Floats]:
+    """Return what `_sums_of_rates` would, but far faster, where a cell's rate is just a theta."""
+    theta = problem.space.theta.values(points)  # (point, coin, item)
+    item_of_slot = problem.patterns.kinds.item[kind]
+
+    def weighted_sum(by_item: Floats) -> Floats:
+        summed = responsibilities.transpose(1, 2, 0) @ by_item.swapaxes(0, 1)  # (coin, row, item)
+        return np.take_along_axis(summed, item_of_slot[None], axis=2)
+
+    return weighted_sum(theta), weighted_sum(theta**2)

@@ -1,4 +1,4 @@
-"""All that one fit says about some rows."""
+"""All that one fit says about some rows: their labels, rates, predictions and flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,106 +10,123 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from bayes_coins import progress
+from bayes_coins.results.betas import Betas, heads_quantiles, rate_quantiles
 from bayes_coins.results.flags import Flags, flagged
-from bayes_coins.results.rates import Betas, DistinctRows, betas_of, heads_quantiles, rate_quantiles
+from bayes_coins.results.rates import DistinctRows, betas_of
 from em_baseline.arrays import Floats, Ints, blocks, distinct_rows
 from em_baseline.checks import MAX_TOSSES, InputError
 from em_baseline.data.counts import whole_numbers
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.problem import Problem
 
-_ROWS_OVER_CACHE = 8
+_BATCH_OVER_CACHE = 8  # a batch of rows may outgrow the cache by this, since each has a set-up cost
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Rows:
-    """Mappings go by method, "em" and then "posterior". The last one has the last word."""
+    """One fit's answers for some rounds. The mappings go by method: "em", and then "posterior"."""
 
     rounds: Rounds
     problem: Problem  # the fitted model, on these rounds
-    points: Mapping[str, Floats]  # (point, coin, column)
+    points: Mapping[str, Floats]  # (point, coin, column): EM's one, or some of the draws
     probabilities: Mapping[str, Floats]  # (pattern, coin); NaN where no coin is possible
-    level: float
-    flag: str | None
-    fdr: float
-    refined_rates: bool
+    level: float  # of the intervals
+    flag: str | None  # the coin whose units are flagged, if any
+    fdr: float  # the false discovery rate of those flags
+    refined_rates: bool  # whether the draws are cut into strata, as `rates` explains
 
     @cached_property
     def distinct(self) -> DistinctRows:
+        """The rows that differ, for which the rates are worked out."""
         return DistinctRows.of(self.rounds)
 
     @property
     def method(self) -> str:
+        """The method that flags and predictions follow: the posterior if there is one, or EM."""
         return list(self.points)[-1]
 
     @cached_property
     def flags(self) -> Flags | None:
+        """The flagged units; None if no flags were asked for."""
         if self.flag is None:
             return None
-        chance = self.probabilities[self.method][:, self.problem.coins.index(self.flag, "flag")]
-        return flagged(self.problem.patterns, chance, self.flag, self.fdr)
+        coin = self.problem.coins.index(self.flag, "flag")
+        probability = self.probabilities[self.method][:, coin]
+        return flagged(self.problem.patterns, probability, self.flag, self.fdr)
 
     def betas(self, method: str, which: Ints | slice = slice(None)) -> Betas:
+        """Return the distribution, by a `method`, of the rates of the distinct rows `which`."""
         points = self.points[method]
         return betas_of(self.problem, points, self.distinct, which, stratified=self.refined_rates)
 
     def rates(self, which: Ints | slice) -> dict[str, Floats]:
-        """Return the columns of rates (distinct row, slot) for some distinct rows."""
+        """Return the columns of rates (distinct row, slot) for the distinct rows `which`."""
         betas = {method: self.betas(method, which) for method in self.points}
-        rates = {f"{method}_rate": mixture.overall for method, mixture in betas.items()}
+        columns = {f"{method}_rate": mixtures.overall for method, mixtures in betas.items()}
         if "posterior" in betas:
-            rates["rate_lower"], rates["rate_upper"] = rate_quantiles(
-                betas["posterior"], self.level
-            )
-        return rates
+            lower, upper = rate_quantiles(betas["posterior"], self.level)
+            columns["rate_lower"] = lower
+            columns["rate_upper"] = upper
+        return columns
 
     def rate_columns(self) -> dict[str, Floats]:
-        """Return them for all distinct rows; from a wide table, once for each item."""
-        (n_rows, n_slots), parts = self.distinct.kind.shape, []
-        for block in blocks(n_rows, n_slots / _ROWS_OVER_CACHE):
-            progress.say("Working out each row's rate", block.start / n_rows)
-            parts.append(self.rates(block))
-        return self._by_item(
-            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        )
+        """Return the columns of rates for all distinct rows; in a wide table, for each item."""
+        n_rows, n_slots = self.distinct.kind.shape
+        batches = []
+        for which in blocks(n_rows, n_slots / _BATCH_OVER_CACHE):
+            progress.say("Working out each row's rate", which.start / n_rows)
+            batches.append(self.rates(which))
+        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return self._by_item(columns)
 
     def predicted(self, tosses: ArrayLike) -> dict[str, Floats]:
-        """Return the mean and interval of each row's heads in further tosses of its own coin."""
-        sizes = whole_numbers("tosses", tosses, MAX_TOSSES, self.rounds.place)[0]
-        if sizes.shape not in ((), (len(self.rounds),)):
-            raise InputError(
-                f"tosses must be one number, or one for each of the {len(self.rounds):,} rows."
-            )
-        example, case = distinct_rows(self.distinct.of_row, sizes)
+        """Return the mean and interval of each row's heads in further `tosses` of its own coin."""
+        n_rows = len(self.rounds)
+        tosses_of_row = whole_numbers("tosses", tosses, MAX_TOSSES, self.rounds.place)[0]
+        if tosses_of_row.shape not in ((), (n_rows,)):
+            raise InputError(f"tosses must be one number, or one for each of the {n_rows:,} rows.")
+
+        # Rows that are alike, and get as many further tosses, share one prediction.
+        example, prediction_of_row = distinct_rows(self.distinct.of_row, tosses_of_row)
         betas = self.betas(self.method, self.distinct.of_row[example].astype(np.int64))
-        shape = betas.share.shape[:2]
-        sizes = np.broadcast_to(np.broadcast_to(sizes, case.shape)[example, None], shape)
-        cells = Betas(*(part.reshape(sizes.size, -1) for part in betas))
-        lower, upper = heads_quantiles(cells, sizes.ravel(), self.level).reshape(2, *shape)
-        columns = {"mean": betas.overall * sizes, "lower": lower, "upper": upper}
-        return self._by_item({name: values[case] for name, values in columns.items()})
+        mean_rate = betas.overall  # (prediction, slot)
+        tosses_of_example = np.broadcast_to(tosses_of_row, n_rows)[example]
+        tosses_of_cell = np.broadcast_to(tosses_of_example[:, None], mean_rate.shape)
+        lower, upper = heads_quantiles(betas.flattened(), tosses_of_cell.ravel(), self.level)
+        columns = {
+            "mean": mean_rate * tosses_of_cell,
+            "lower": lower.reshape(mean_rate.shape),
+            "upper": upper.reshape(mean_rate.shape),
+        }
+        return self._by_item({name: values[prediction_of_row] for name, values in columns.items()})
 
     def tally(self, method: str) -> dict[str, Any]:
-        """Return each coin's expected and assigned units, and how clear the labels are.
+        """Return each coin's expected and assigned units by a `method`, and how clear labels are.
 
         The entropy is scaled as in latent class analysis: 1 if every label is certain, 0 if none
         says anything.
         """
-        chances, counts = np.nan_to_num(self.probabilities[method]), self.problem.patterns.counts
-        n_coins, possible = chances.shape[1], counts * chances.any(axis=1)
-        doubt = counts @ entr(chances).sum(axis=1) / counts.sum()
+        probabilities = np.nan_to_num(self.probabilities[method])
+        counts = self.problem.patterns.counts
+        n_coins = len(self.problem.coins)
+        possible_counts = np.where(probabilities.any(axis=1), counts, 0)
+        assigned = np.bincount(probabilities.argmax(axis=1), possible_counts, n_coins)
+        scaled_entropy = 1.0
+        if n_coins > 1:
+            mean_entropy = counts @ entr(probabilities).sum(axis=1) / counts.sum()
+            scaled_entropy = 1 - mean_entropy / np.log(n_coins)
         return {
-            "expected_units": counts @ chances,
-            "assigned_units": np.bincount(chances.argmax(axis=1), possible, n_coins).astype(
-                np.int64
-            ),
-            "entropy": 1 - doubt / np.log(n_coins) if n_coins > 1 else 1.0,
+            "expected_units": counts @ probabilities,
+            "assigned_units": assigned.astype(np.int64),
+            "entropy": scaled_entropy,
         }
 
     def _by_item(self, columns: dict[str, Floats]) -> dict[str, Floats]:
-        suffixes = [f"_{item}" for item in self.rounds.item_names] if self.rounds.wide else [""]
+        """Split tables (row, slot) into columns. In a wide table, their names end in the item's."""
+        if not self.rounds.wide:
+            return {name: values[:, 0] for name, values in columns.items()}
         return {
-            name + suffix: values[:, slot]
-            for slot, suffix in enumerate(suffixes)
+            f"{name}_{item}": values[:, slot]
+            for slot, item in enumerate(self.rounds.item_names)
             for name, values in columns.items()
         }

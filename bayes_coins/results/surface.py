@@ -1,4 +1,7 @@
-"""The likelihood over two thetas, for drawing."""
+"""The profile likelihood over two thetas, for drawing.
+
+height(x, y) = the highest objective over all other parameters, with the two thetas held at x and y
+"""
 
 import numpy as np
 from scipy.interpolate import RectBivariateSpline
@@ -7,13 +10,23 @@ from scipy.special import expit, logit
 from em_baseline.arrays import Floats
 from em_baseline.model.density import LogDensity
 from em_baseline.model.naming import falling_runs
+from em_baseline.model.space import Space
 from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
 from em_baseline.search.constraints import Constraints
 from em_baseline.search.steps import em_step
 
-_COST = 1e8  # of one Newton step at every point, in the units of `LogDensity.cost`
-_FINE_ENOUGH, _FINEST = 30, 61  # points along an axis
+_BUDGET = 1e8  # for one Newton step at every point, in the units of `LogDensity.cost`
+
+# These count the points along an axis.
+_COARSEST = 7  # enough for a cubic spline to follow a smooth hill
+_FINE_ENOUGH = 30  # from here on the contours look smooth without a spline
+_FINEST = 61  # more would not show
+
+_EDGE = 1e-15  # the grid stays this far from 0 and 1, where the log odds are infinite
+_DEEPEST = 1e3  # below the peak; a deeper cliff would make a spline ripple
+_TOLERANCE = 0.001  # of each refit, far below the gap between contours
+_MOST_STEPS = 25  # of each refit; those that need more lie too low to be drawn
 
 
 def likelihood_surface(
@@ -21,39 +34,66 @@ def likelihood_surface(
 ) -> tuple[Floats, Floats, Floats]:
     """Return x, y and the objective (y, x), with the other parameters refitted at each point.
 
-    The refits start from the point `near`; `window` holds the two ranges (2, 2).
+    `pair` holds the two coins, and `window` the range of each one's theta (2, 2). The refits start
+    from the point `near`.
     """
-    space, n_coins = objective.space, len(near)
-    size = int(np.clip(np.sqrt(_COST / objective.cost.newton_step / (n_coins - 1)), 7, _FINEST))
-    x, y = (np.linspace(low, high, size) for low, high in np.clip(window, 1e-15, 1 - 1e-15))
-    grid = logit(np.column_stack([axis.ravel() for axis in np.meshgrid(x, y)]))
-    starts = [inside(objective, near)]
-    if n_coins > 2:  # with further coins one start can end in a poor optimum
-        theta, central = expit(starts[0][:, 0]), starts[0].copy()
-        central[:, 0] = logit(0.7 * theta + 0.3 * (theta @ np.exp(space.log_weight(near))))
-        space.log_weight(central)[...] = 0
-        starts.append(space.conformed(central))
-    heights = [_refitted(objective, start, near, pair, grid) for start in starts]
-    height = np.max(heights, axis=0).reshape(size, size)
-    if size >= _FINE_ENOUGH or np.isnan(height).any():
-        return x, y, height
-    # Only large data gets a coarse grid, and its surface is smooth.
-    fine_x, fine_y = (np.linspace(axis[0], axis[-1], _FINEST) for axis in (x, y))
-    floor = height.max() - 1e3
-    return fine_x, fine_y, RectBivariateSpline(y, x, np.maximum(height, floor))(fine_y, fine_x)
+    n_coins = len(near)
+    affordable = np.sqrt(_BUDGET / objective.cost.newton_step / (n_coins - 1))
+    n_along = int(np.clip(affordable, _COARSEST, _FINEST))
+    x_range, y_range = np.clip(window, _EDGE, 1 - _EDGE)
+    x = np.linspace(x_range[0], x_range[1], n_along)
+    y = np.linspace(y_range[0], y_range[1], n_along)
+    grid_x, grid_y = np.meshgrid(x, y)
+    grid = logit(np.column_stack([grid_x.ravel(), grid_y.ravel()]))
+
+    start = inside(objective, near)
+    heights = _refitted(objective, start, near, pair, grid)
+    if n_coins > 2:  # with further coins, one start can end in a poor optimum
+        second_start = _drawn_together(objective.space, start, near)
+        heights = np.maximum(heights, _refitted(objective, second_start, near, pair, grid))
+    heights = heights.reshape(n_along, n_along)
+
+    if n_along >= _FINE_ENOUGH or np.isnan(heights).any():
+        return x, y, heights
+    return _interpolated(x, y, heights)  # only large data gets a coarse grid, and it is smooth
+
+
+def _drawn_together(space: Space, start: Floats, near: Floats) -> Floats:
+    """Return the start with equal weights, and each theta moved 30% of the way to their mean."""
+    theta = expit(space.theta.of(start)[:, 0])
+    mean_theta = theta @ np.exp(space.log_weight(near))
+    point = start.copy()
+    space.theta.of(point)[:, 0] = logit(0.7 * theta + 0.3 * mean_theta)
+    space.log_weight(point)[...] = 0
+    return space.conformed(point)
 
 
 def _refitted(
     objective: LogDensity, start: Floats, near: Floats, pair: tuple[int, int], grid: Floats
 ) -> Floats:
-    """The other coins keep their places in the order; where the pair does not, this gives NaN."""
+    """Climb from a start with the pair's log odds held at each row of the grid; return the heights.
+
+    With further coins, all keep the order that they have at `near`. A row that breaks it gets NaN.
+    """
+    space = objective.space
+    theta_column = space.theta.columns.start
     points = np.tile(start, (len(grid), 1, 1))
+    points[:, pair, theta_column] = grid
     held = np.zeros(points.shape, dtype=bool)
-    points[:, pair, 0], held[:, pair, 0] = grid, True
-    constraints = Constraints(held, falling_runs(objective.space, near) if len(near) > 2 else ())
-    points = constraints.moved(objective.space, points, points)
-    in_order = (points[:, pair, 0] == grid).all(axis=1)
-    heights = climb(
-        objective, em_step(objective, points, constraints), 0.001, constraints, max_steps=25
-    ).value
-    return np.where(in_order, heights, np.nan)
+    held[:, pair, theta_column] = True
+    ordered = falling_runs(space, near) if len(near) > 2 else ()
+    constraints = Constraints(held, ordered)
+
+    points = constraints.moved(space, points, points)
+    keeps_the_order = (points[:, pair, theta_column] == grid).all(axis=1)
+    points = em_step(objective, points, constraints)
+    ascent = climb(objective, points, _TOLERANCE, constraints, max_steps=_MOST_STEPS)
+    return np.where(keeps_the_order, ascent.value, np.nan)
+
+
+def _interpolated(x: Floats, y: Floats, heights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the same surface on the finest grid, by a cubic spline."""
+    fine_x = np.linspace(x[0], x[-1], _FINEST)
+    fine_y = np.linspace(y[0], y[-1], _FINEST)
+    spline = RectBivariateSpline(y, x, np.maximum(heights, heights.max() - _DEEPEST))
+    return fine_x, fine_y, spline(fine_y, fine_x)

@@ -52,7 +52,7 @@ def _rates_for_ranking(rows: Rows) -> Floats:
     rates = np.full(len(patterns), np.nan)
     rates[rows.distinct.pattern] = rows.betas(method).overall[:, 0]
     # Plain coins give many rows one rate, so their share of heads, shrunk a little, breaks ties.
-    return rates + 1e-9 * (patterns.heads + 5 * rates) / (patterns.tosses + 5)
+    return np.asarray(rates + 1e-9 * (patterns.heads + 5 * rates) / (patterns.tosses + 5))
 
 
 def _top_patterns(rounds: Rounds, interest: Floats) -> Ints:
