@@ -2,13 +2,16 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
 
-.PHONY: demo test lint test-install test-oldest notebooks calibrate benchmark
+.PHONY: demo test test-slow lint test-install notebooks calibrate benchmark
 
 demo: .venv/product
 	@$(BIN)/bayes-coins demo
 
 test: .venv/dev
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile -m 'not slow'
+
+test-slow: .venv/dev
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -18,11 +21,6 @@ lint: .venv/dev
 
 test-install: .venv/product
 	sh scripts/test-install.sh
-
-test-oldest: .venv/product
-	$(UV) venv --quiet --clear --python $(BIN)/python .venv-oldest
-	$(UV) pip install --quiet --python .venv-oldest --compile-bytecode --resolution lowest-direct --editable '.[dask]' --group test
-	.venv-oldest/bin/pytest -n auto --dist loadfile -m 'not slow'
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

@@ -31,7 +31,7 @@ class Vocabulary:
     tosses: str | None = None  # likewise
 
     @classmethod
-    def of(cls, rounds: Rounds) -> "Vocabulary":
+    def of(cls, rounds: Rounds) -> Vocabulary:
         """Choose the words by the columns that the rounds were read from."""
         columns: dict[str, Any] = getattr(rounds.source, "columns", {})
         heads_column = columns.get("percent") or columns.get("heads")

@@ -35,7 +35,7 @@ class Speed:
     mean: np.ndarray
     variance_of_mean: np.ndarray
 
-    def agrees_with(self, other: "Speed") -> bool:
+    def agrees_with(self, other: Speed) -> bool:
         error = np.sqrt(self.variance_of_mean + other.variance_of_mean)
         return bool((np.abs(self.mean - other.mean) < 5 * error).all())
 

@@ -59,7 +59,7 @@ class Alternatives:
         self._more: dict[int, Rival] = {}
 
     @classmethod
-    def to(cls, fit: Fit) -> "Alternatives":
+    def to(cls, fit: Fit) -> Alternatives:
         problem, best = fit.problem, fit.optima[0]
         point = problem.space.unconstrain(best.parameters)
         if fit.estimate == "ml":

@@ -20,7 +20,7 @@ class BetaBinomialFit:
     log_likelihood: float
 
     @classmethod
-    def of(cls, found: Fit) -> "BetaBinomialFit":
+    def of(cls, found: Fit) -> BetaBinomialFit:
         return cls(found.theta.item(), found.parameters["spread"].item(), found.log_likelihood)
 
     @property

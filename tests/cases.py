@@ -52,7 +52,12 @@ def random_case(seed, n_units=14, **settings):
         present = np.flatnonzero((rng.random(n_items) < 0.8) | (unit < 2)).tolist() or [0]
         tosses, kind = rng.integers(3, 25, len(present)), rng.integers(2)
         while not any(
-            map(case.recorded, heads := rng.binomial(tosses, rates[kind, present]), tosses)
+            map(
+                case.recorded,
+                heads := rng.binomial(tosses, rates[kind, present]),
+                tosses,
+                strict=True,
+            )
         ):
             pass
         label = 0 if with_labels and unit % 5 == 0 else None

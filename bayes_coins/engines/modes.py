@@ -40,7 +40,7 @@ class Modes:
     def centre(self) -> Floats:
         return self.space.pack(self.points)
 
-    def above(self, mass: float) -> "Modes":
+    def above(self, mass: float) -> Modes:
         kept = slice(np.count_nonzero(self.mass > mass))
         return replace(
             self, points=self.points[kept], covariance=self.covariance[kept], mass=self.mass[kept]

@@ -43,7 +43,7 @@ class _ItemResiduals(NamedTuple):
     parameter_scores: Floats  # (unit, parameter): the gradient of the unit's log likelihood
 
     @classmethod
-    def of(cls, fitted: Rival, units: Patterns) -> "_ItemResiduals":
+    def of(cls, fitted: Rival, units: Patterns) -> _ItemResiduals:
         problem = replace(fitted.problem, patterns=units)
         return cls(
             counts=units.counts,

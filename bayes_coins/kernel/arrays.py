@@ -95,7 +95,7 @@ class Scratch(NamedTuple):
     spare: Floats  # (4, the longest of those)
 
     @classmethod
-    def of(cls, layout: Layout, features: CellFeatures, shortfalls: Shortfalls) -> "Scratch":
+    def of(cls, layout: Layout, features: CellFeatures, shortfalls: Shortfalls) -> Scratch:
         n_coins = len(layout.blank)
         n_features = features.run.size
         n_shortfalls = shortfalls.tosses.size
@@ -126,7 +126,7 @@ class Model(NamedTuple):
     scratch: Scratch
     stages: Ints  # the addresses of the routines whose values add up to the log density
 
-    def with_own_scratch(self) -> "Model":
+    def with_own_scratch(self) -> Model:
         """Return a copy for another thread."""
         return self._replace(scratch=Scratch(*(array.copy() for array in self.scratch)))
 

@@ -62,7 +62,7 @@ class State(NamedTuple):
     accepted: Ints  # by move
 
     @classmethod
-    def at(cls, free: Floats, proposal: TMixture) -> "State":
+    def at(cls, free: Floats, proposal: TMixture) -> State:
         return cls(
             here=free.copy(),
             proposed=free.copy(),

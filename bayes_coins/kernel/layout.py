@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     counts_weights: int
 
     @classmethod
-    def of(cls, space: Space, direction: Floats) -> "Layout":
+    def of(cls, space: Space, direction: Floats) -> Layout:
         coins = space.coins
         above = np.full(len(coins), -1)
         for members in coins.exchangeable:

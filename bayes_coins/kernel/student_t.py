@@ -28,7 +28,7 @@ class TMixture(NamedTuple):
     degrees: float
 
     @classmethod
-    def of(cls, centre: Floats, scale: Floats, shares: Floats) -> "TMixture":
+    def of(cls, centre: Floats, scale: Floats, shares: Floats) -> TMixture:
         n_free = centre.shape[1]
         shares = shares / shares.sum()
         # In many dimensions, a t of few degrees has most of its mass at the wrong radius.
@@ -46,7 +46,7 @@ class TMixture(NamedTuple):
             degrees=degrees,
         )
 
-    def joined(self, other: "TMixture", share: float) -> "TMixture":
+    def joined(self, other: TMixture, share: float) -> TMixture:
         """Return the mixture in which `other` has this share."""
         return TMixture(
             centre=np.concatenate([self.centre, other.centre]),
@@ -59,7 +59,7 @@ class TMixture(NamedTuple):
             degrees=self.degrees,
         )
 
-    def widened(self, factor: float) -> "TMixture":
+    def widened(self, factor: float) -> TMixture:
         """Return the mixture with every standard deviation multiplied."""
         return self._replace(
             root=self.root * factor,

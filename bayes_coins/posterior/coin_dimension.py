@@ -41,7 +41,7 @@ def on_coin_dimension(posterior: xr.Dataset, coins: Coins, carry: Iterable[str])
     return posterior.assign_coords(coin=np.array(coins.names))
 
 
-def _fixed_weights_as_draws(posterior: xr.Dataset, coins: Coins) -> xr.Variable[Any]:
+def _fixed_weights_as_draws(posterior: xr.Dataset, coins: Coins) -> xr.Variable[Any, Any]:
     if coins.fixed_weights is None:
         raise InputError("The tree has no weights; draw them, or fix them in the mixture.")
     shape = (posterior.sizes["chain"], posterior.sizes["draw"], len(coins))
@@ -49,7 +49,7 @@ def _fixed_weights_as_draws(posterior: xr.Dataset, coins: Coins) -> xr.Variable[
     return xr.Variable((*BY_DRAW, "given"), np.full(shape, coins.fixed_weights))
 
 
-def _by_coin(posterior: xr.Dataset, name: str, coins: Coins) -> xr.Variable[Any]:
+def _by_coin(posterior: xr.Dataset, name: str, coins: Coins) -> xr.Variable[Any, Any]:
     """Return a variable with its dimension of coins renamed to `coin`."""
     if name not in posterior:
         raise InputError(f"The tree's posterior has no variable {name!r}.")

@@ -42,7 +42,7 @@ class Loo:
         """The expected log predictive density of all units; higher is better."""
         return float(self.counts @ self.by_pattern)
 
-    def standard_error(self, against: "Loo | None" = None) -> float:
+    def standard_error(self, against: Loo | None = None) -> float:
         """Return the standard error of the elpd, or of its difference from another model's."""
         values = self.by_pattern
         if against is not None:

@@ -45,7 +45,7 @@ class Marginal:
     sd_error: float | None = None
 
     @classmethod
-    def constant(cls, value: float) -> "Marginal":
+    def constant(cls, value: float) -> Marginal:
         """Return the marginal of a parameter that has this value in every draw."""
         return cls(
             mean=value,
@@ -136,7 +136,7 @@ class PosteriorSummary(ByBlock[Any]):
         return verdict | blocks | details
 
     @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "PosteriorSummary":
+    def from_dict(cls, record: dict[str, Any]) -> PosteriorSummary:
         """Rebuild a summary from `record`, which holds its fields as a saved file has them."""
         fields = _restored(record)
         if fields["ranking"] is not None:

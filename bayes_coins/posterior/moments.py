@@ -22,7 +22,7 @@ class PosteriorMoments(NamedTuple):
     sd_error: Floats
 
     @classmethod
-    def of_draws(cls, values: Floats, ess: Floats) -> "PosteriorMoments":
+    def of_draws(cls, values: Floats, ess: Floats) -> PosteriorMoments:
         """Summarise the draws (entry, draw) of chains with these effective sample sizes."""
         mean = values.mean(axis=1)
         squares = (values - mean[:, None]) ** 2
@@ -37,7 +37,7 @@ class PosteriorMoments(NamedTuple):
             )
 
     @classmethod
-    def of_weighted(cls, values: Floats, weights: Floats) -> "PosteriorMoments":
+    def of_weighted(cls, values: Floats, weights: Floats) -> PosteriorMoments:
         """Summarise values (entry, point) whose importance weights sum to 1."""
         mean = values @ weights
         squares = (values - mean[:, None]) ** 2
@@ -51,6 +51,6 @@ class PosteriorMoments(NamedTuple):
             sd_error=variance_error / (2 * sd + 1e-300),
         )
 
-    def replaced(self, entries: Bools, other: "PosteriorMoments") -> "PosteriorMoments":
+    def replaced(self, entries: Bools, other: PosteriorMoments) -> PosteriorMoments:
         """Return these moments, but with the other's for the chosen entries."""
         return PosteriorMoments(*np.where(entries, other, self))

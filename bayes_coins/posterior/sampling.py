@@ -30,7 +30,7 @@ class Run:
     history: tuple[str, ...] = ()  # sentences for the report
 
     @classmethod
-    def of(cls, space: Space, draws: Draws, order: Ints, engine: str) -> "Run":
+    def of(cls, space: Space, draws: Draws, order: Ints, engine: str) -> Run:
         """Put an engine's coins in the given order, and diagnose the draws so named."""
         named = replace(draws, points=permute(draws.points, order))
         parameters = space.constrain(named.points)

@@ -38,7 +38,7 @@ class Form(NamedTuple):
     least_seen: float
 
     @classmethod
-    def of(cls, problem: Problem, *, slots: bool) -> "Form":
+    def of(cls, problem: Problem, *, slots: bool) -> Form:
         space, highest_floor = problem.space, 0
         if problem.floor:
             most = problem.patterns.kinds.tosses.max(keepdims=True)

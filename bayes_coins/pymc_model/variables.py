@@ -30,7 +30,7 @@ class Embedding:
     scale: Floats  # (column,): a free value is this times the one that users see
 
     @classmethod
-    def of(cls, block: Block) -> "Embedding":
+    def of(cls, block: Block) -> Embedding:
         is_free = block.estimated.copy()
         if block.transform.relative and not block.is_chance:
             is_free[-1] = False  # the other coins' values are differences from this one's 0

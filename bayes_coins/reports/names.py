@@ -70,6 +70,6 @@ def titled(title: str, origin: Origin | None) -> str:
     return f"{title}: {name}" if name else title
 
 
-def is_about_theta(summary: "pd.DataFrame") -> "pd.Series[bool]":
+def is_about_theta(summary: pd.DataFrame) -> pd.Series[bool]:
     """Pick the thetas' rows in a study's summary, which knows a parameter only by its name."""
     return summary["parameter"].str.startswith("theta")

@@ -32,11 +32,11 @@ class Betas(NamedTuple):
         """The mean of each whole mixture."""
         return np.asarray((self.share * self.mean).sum(axis=-1))
 
-    def take(self, cells: np.ndarray) -> "Betas":
+    def take(self, cells: np.ndarray) -> Betas:
         """Return the mixtures of some cells."""
         return Betas(self.share[cells], self.mean[cells], self.variance[cells])
 
-    def flattened(self) -> "Betas":
+    def flattened(self) -> Betas:
         """Return the same mixtures as tables (cell, component)."""
         shape = (-1, self.share.shape[-1])
         return Betas(

@@ -167,18 +167,18 @@ class Choice(Result):
             return self.best_mixture.trouble
         return f"These models have not converged: {', '.join(failed)}."
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """Return a table with a row for each model, and the fields of `Candidate` as columns."""
         import pandas as pd
 
         table = pd.DataFrame([asdict(model) for model in self.models])
         return table.set_index("name").drop(columns="estimate")
 
-    def labels(self) -> "pd.DataFrame":
+    def labels(self) -> pd.DataFrame:
         """Return each input row with the most probable model's answers, as `Comparison.labels`."""
         return self.best_mixture.labels()
 
-    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> "Choice":
+    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> Choice:
         """Return the same choice, with one coin's units flagged under the most probable model.
 
         Parameters

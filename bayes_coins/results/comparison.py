@@ -92,7 +92,7 @@ class Comparison(Result):
     problem: Problem
     asked: Mixture
     em: Fit | None
-    tree: "xr.DataTree | None"
+    tree: xr.DataTree | None
     posterior: PosteriorSummary | None
     findings: tuple[Finding, ...]
     defaults: dict[str, str]
@@ -154,7 +154,7 @@ class Comparison(Result):
 
     # The coins
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """Return a table with a row for each parameter, named as in "theta[A]".
 
         Returns
@@ -169,7 +169,7 @@ class Comparison(Result):
 
         return parameter_frame(self.problem.space, self.em, self.posterior, self.level)
 
-    def contrasts(self) -> "pd.DataFrame":
+    def contrasts(self) -> pd.DataFrame:
         """Return each coin's theta less each later one's, and the chance that it is the higher.
 
         Returns
@@ -255,7 +255,7 @@ class Comparison(Result):
         """Return the posterior's draws on the link scale: (chain, draw, coin, column)."""
         return self.problem.space.unconstrain_draws(self.parameter_draws())
 
-    def to_arviz(self) -> "xr.DataTree":
+    def to_arviz(self) -> xr.DataTree:
         """Return the draws with their prior, log likelihood and predictions, ready for ArviZ.
 
         Labels and whatever is fixed are left out. Past ten million values the draws are thinned,
@@ -274,7 +274,7 @@ class Comparison(Result):
 
     # The rows
 
-    def labels(self) -> "pd.DataFrame":
+    def labels(self) -> pd.DataFrame:
         """Return each input row with both methods' label probabilities, coins and rates.
 
         Returns
@@ -287,7 +287,7 @@ class Comparison(Result):
         """
         return self.labelling().frame()
 
-    def classify(self, new: "Rounds | TableSource") -> "pd.DataFrame":
+    def classify(self, new: Rounds | TableSource) -> pd.DataFrame:
         """Return the same table as `labels` for new rounds, which do not update the fit.
 
         Parameters
@@ -304,9 +304,7 @@ class Comparison(Result):
         """
         return self.labelling(self._as_rounds(new)).frame()
 
-    def predict(
-        self, tosses: ArrayLike, new: "Rounds | TableSource | None" = None
-    ) -> "pd.DataFrame":
+    def predict(self, tosses: ArrayLike, new: Rounds | TableSource | None = None) -> pd.DataFrame:
         """Predict each row's heads in further tosses of its own coin, at its own rate.
 
         Parameters
@@ -328,7 +326,7 @@ class Comparison(Result):
             return prediction_frame(self.rows(), tosses)
         return prediction_frame(self.rows(self._as_rounds(new)), tosses)
 
-    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> "Comparison":
+    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> Comparison:
         """Return the same fit, with as many of one coin's units flagged as a rate of error allows.
 
         Parameters
@@ -392,7 +390,7 @@ class Comparison(Result):
             refined_rates=self.refined_rates,
         )
 
-    def _as_rounds(self, new: "Rounds | TableSource") -> Rounds:
+    def _as_rounds(self, new: Rounds | TableSource) -> Rounds:
         if isinstance(new, Rounds):
             return new
         return read_table(new, ReadOptions(), self.origin).rounds()

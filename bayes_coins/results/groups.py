@@ -137,7 +137,7 @@ class Groups(Result, Mapping[str, GroupResult]):
         names = listing(map(repr, failures), 5)
         return f"{len(failures):,} of {len(self):,} groups failed: {names}."
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """Return the groups' summaries as one table, with an `error` for each that failed.
 
         Its index has two levels: the group, and the name of the parameter or model.
@@ -151,7 +151,7 @@ class Groups(Result, Mapping[str, GroupResult]):
             tables[value] = table.assign(error=failures.get(value, ""))
         return pd.concat(tables, names=[self.by, "name"])
 
-    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> "Groups":
+    def flagging(self, flag: str, fdr: float = USUAL_FDR) -> Groups:
         """Return the same fits, with one coin's units flagged in each group.
 
         Parameters
@@ -168,14 +168,14 @@ class Groups(Result, Mapping[str, GroupResult]):
             settings=self.settings | {"flag": flag, "fdr": fdr},
         )
 
-    def labels(self) -> "pd.DataFrame":
+    def labels(self) -> pd.DataFrame:
         """Return each input row with its own group's answers, as `Comparison.labels` does.
 
         The rows of a group that failed have empty answers.
         """
         return self.labelling().frame()
 
-    def classify(self, new: TableSource) -> "pd.DataFrame":
+    def classify(self, new: TableSource) -> pd.DataFrame:
         """Return the same table as `labels` for new rounds, each by the fit of its own group.
 
         Parameters

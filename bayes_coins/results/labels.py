@@ -51,7 +51,7 @@ class Labels(Result):
     origin: Origin | None
 
     @classmethod
-    def of(cls, rows: Rows) -> "Labels":
+    def of(cls, rows: Rows) -> Labels:
         """Return the labels where one fit, with the answers `rows`, answers for every row."""
         return cls([(None, rows)], origin_of(rows.rounds))
 
@@ -109,7 +109,7 @@ class Labels(Result):
 
     # The three forms of the table
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         """Return the table that the CSV holds, as a DataFrame."""
         answers = self._answer_columns()
         header = self._header(answers)

@@ -38,7 +38,7 @@ class DistinctRows:
     kind: Codes  # (distinct row, slot): of each of its cells
 
     @classmethod
-    def of(cls, rounds: Rounds) -> "DistinctRows":
+    def of(cls, rounds: Rounds) -> DistinctRows:
         """Find the distinct rows among some rounds."""
         pattern = rounds.pattern_of_row
         kind = rounds.kind_of_round

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MOST_ROWS_IN_JSON = 1000  # past this, the answers for each row are left to the CSV
 
 
-def comparison_record(comparison: "Comparison") -> dict[str, Any]:
+def comparison_record(comparison: Comparison) -> dict[str, Any]:
     """Return the whole record. What the model or the run lacks is left out."""
     space = comparison.problem.space
     record: dict[str, Any] = {

@@ -75,7 +75,7 @@ class Study(Result):
         seed: int,
         settings: dict[str, Any],
         versions: dict[str, str],
-    ) -> "Study":
+    ) -> Study:
         """Build a study from its replicates as plain lists.
 
         Parameters
@@ -194,7 +194,7 @@ class _Metric(NamedTuple):
     mc_error: float
 
     @classmethod
-    def mean(cls, parameter: str, name: str, values: "pd.Series[Any]") -> "_Metric":
+    def mean(cls, parameter: str, name: str, values: pd.Series[Any]) -> _Metric:
         """Return the mean of some values, with NaN for what they are too few to give."""
         numbers = values.to_numpy(dtype=float)
         mean = math.nan

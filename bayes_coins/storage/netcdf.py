@@ -60,7 +60,7 @@ def load(path: FilePath) -> Saved:
         # xarray, which may answer from an older file that it still has open under that path.
         with h5netcdf.File(Path(path), "r", **_READING) as file:
             nodes = dict(_nodes(file))
-    except (OSError, ValueError, KeyError, RuntimeError):
+    except OSError, ValueError, KeyError, RuntimeError:
         raise damaged from None
     attrs = nodes.pop("").attrs
     if "bayes_coins_format" not in attrs:
@@ -73,7 +73,7 @@ def load(path: FilePath) -> Saved:
     try:
         record = json.loads(attrs["bayes_coins_record"])
         return unpacked(*migrated(found, record, nodes))
-    except (KeyError, TypeError, ValueError, IndexError):
+    except KeyError, TypeError, ValueError, IndexError:
         raise damaged from None
 
 

@@ -20,7 +20,7 @@ class Node:
     attrs: Record = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: xr.Dataset | xr.DataTree) -> "Node":
+    def of(cls, data: xr.Dataset | xr.DataTree) -> Node:
         every = {
             str(name): (tuple(map(str, v.dims)), v.values) for name, v in data.variables.items()
         }

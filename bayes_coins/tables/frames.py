@@ -48,7 +48,7 @@ def _damaged(path: Path, error: Exception) -> InputError:
     return InputError(f"{path} cannot be read as Parquet: {error}")
 
 
-def frame_sheet(frame: "pd.DataFrame", request: TableRequest) -> Sheet:
+def frame_sheet(frame: pd.DataFrame, request: TableRequest) -> Sheet:
     """Open a DataFrame. An index that has a name or holds text becomes its first columns."""
     n_row_names = 0
     if _index_is_data(frame):
@@ -66,7 +66,7 @@ def frame_sheet(frame: "pd.DataFrame", request: TableRequest) -> Sheet:
     return sheet
 
 
-def _index_is_data(frame: "pd.DataFrame") -> bool:
+def _index_is_data(frame: pd.DataFrame) -> bool:
     index = frame.index
     has_a_new_name = any(name is not None and name not in frame.columns for name in index.names)
     # An index of text may be all that marks a row as the totals.
@@ -74,13 +74,13 @@ def _index_is_data(frame: "pd.DataFrame") -> bool:
     return has_a_new_name or is_unnamed_text
 
 
-def _frame_parts(frame: "pd.DataFrame") -> Iterator[list[pa.Array]]:
+def _frame_parts(frame: pd.DataFrame) -> Iterator[list[pa.Array]]:
     for first in range(0, len(frame), _ROWS_IN_A_BATCH):
         part = frame.iloc[first : first + _ROWS_IN_A_BATCH]
         yield [_from_pandas(column) for _, column in part.items()]
 
 
-def _from_pandas(column: "pd.Series") -> pa.Array:
+def _from_pandas(column: pd.Series) -> pa.Array:
     """Return a column as Arrow holds it or, where that would lose its sense, as pandas prints it.
 
     Arrow stores periods, bins and durations as bare numbers, and refuses cells of mixed types.

@@ -38,7 +38,7 @@ class KeptTable:
             chunks.extend(column.cast(pa.string()).chunks)
         return pa.chunked_array(chunks)
 
-    def without_unused(self) -> "KeptTable":
+    def without_unused(self) -> KeptTable:
         """Return only the columns that the fit used.
 
         Other columns may hold names or birth dates, which have no place in a shared result.

@@ -40,7 +40,7 @@ class Origin:
             return None, _numbered_from_one(table_rows)
         return str(column), self.cells.column(str(column)).take(table_rows).to_pylist()
 
-    def of_rows(self, rows: Ints) -> "Origin":
+    def of_rows(self, rows: Ints) -> Origin:
         """Return the origin of one group's rows. The table and its notes stay with the whole."""
         return replace(self, lines=self.lines[rows], cells=None, notes=())
 

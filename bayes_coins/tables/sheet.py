@@ -18,13 +18,13 @@ class Batch:
     lines: Codes  # where each row starts in the file, from 1
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int]) -> "Batch":
+    def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Batch:
         """Make a batch from rows of cells, which all have one length."""
         columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
         return cls(columns, np.array(lines, dtype=np.int32))
 
     @classmethod
-    def of_columns(cls, columns: list[pa.Array], lines_before: int) -> "Batch":
+    def of_columns(cls, columns: list[pa.Array], lines_before: int) -> Batch:
         """Make a batch whose rows stand one on each line, after so many earlier lines."""
         first_line = lines_before + 1
         return cls(columns, np.arange(first_line, first_line + len(columns[0]), dtype=np.int32))
@@ -33,7 +33,7 @@ class Batch:
     def n_rows(self) -> int:
         return self.lines.size
 
-    def where(self, chosen: Bools) -> "Batch":
+    def where(self, chosen: Bools) -> Batch:
         """Return only the chosen rows."""
         return Batch([column.filter(chosen) for column in self.columns], self.lines[chosen])
 

@@ -63,7 +63,7 @@ def write_csv(file: BinaryIO, header: Sequence[str], batches: Iterable[Sequence[
         file.write(bytes_of(lines).data)
 
 
-def write_frame(file: BinaryIO, frame: "pd.DataFrame") -> None:
+def write_frame(file: BinaryIO, frame: pd.DataFrame) -> None:
     """Write a DataFrame without its index."""
     parts = pa.Table.from_pandas(frame, preserve_index=False).to_batches()
     batches = ([as_cells(column) for column in part.columns] for part in parts)

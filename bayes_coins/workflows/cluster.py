@@ -58,7 +58,7 @@ def on_cluster[Done](address: str, calls: Sequence[Callable[[], Done]]) -> Itera
             f"One fit stopped several workers of the Dask cluster at {address}, perhaps for lack "
             "of memory."
         ) from None
-    except (OSError, CancelledError):
+    except OSError, CancelledError:
         raise WorkersError(f"The Dask scheduler at {address} stopped answering.") from None
 
 

@@ -38,7 +38,7 @@ def sample(
     chains: int = 4,
     seed: int | None = None,
     named: bool = True,
-) -> "xr.DataTree":
+) -> xr.DataTree:
     """Draw from the posterior, with the coins named in every draw.
 
     The tree's `posterior` holds `theta`, `weights` and any other block (chain, draw, coin, …), and
@@ -72,7 +72,7 @@ def compare(
     level: float = 0.95,
     start: PerCoin[float] | None = None,
     steps: int | None = None,
-    tree: "xr.DataTree | None" = None,
+    tree: xr.DataTree | None = None,
     method: str = "compare",
     estimate: str = "ml",
     flag: str | None = None,
@@ -106,7 +106,7 @@ def trusted[Kind: Result](result: Kind) -> Kind:
 
 
 def run_job(
-    rounds: Rounds, job: Job, *, tree: "xr.DataTree | None" = None, all_rounds: int = 0
+    rounds: Rounds, job: Job, *, tree: xr.DataTree | None = None, all_rounds: int = 0
 ) -> Comparison:
     """Return the comparison, converged or not. `all_rounds` is as in `build_tree`."""
     problem = prepare(rounds, job.mixture, job.start)
@@ -134,9 +134,9 @@ def run_job(
 def assemble(
     job: Job,
     case: Case,
-    run: "Run | None",
+    run: Run | None,
     target: Target | None,
-    tree: "xr.DataTree | None" = None,
+    tree: xr.DataTree | None = None,
     all_rounds: int = 0,
     known: tuple[Finding, ...] = (),
     defaults: dict[str, str] | None = None,

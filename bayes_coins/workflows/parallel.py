@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import joblib
-import numpy as np
-from scipy.special import logsumexp
 
 from bayes_coins import cores, progress
 from bayes_coins.settings import Sampling
@@ -52,9 +50,6 @@ class Workers:
         return [done[index] for index in range(len(tasks))]
 
     def _on_this_machine[Done](self, calls: Sequence[Callable[[], Done]]) -> Iterator[Done]:
-        # ArviZ leaves JAX, where it is installed, to load at SciPy's first look. Before Python
-        # 3.12.3 that is not safe on threads, so it happens here.
-        logsumexp(np.zeros(2))
         parallel = joblib.Parallel(
             n_jobs=self.jobs or -1,
             prefer="processes" if len(calls) >= _WORTH_PROCESSES else "threads",

@@ -144,7 +144,7 @@ def _methods(
     return methods | dict(own)
 
 
-def _run(tasks: list[_Task], work: "partial[Rows]", workers: Workers, kept: Checkpoint) -> None:
+def _run(tasks: list[_Task], work: partial[Rows], workers: Workers, kept: Checkpoint) -> None:
     left = [index for index, task in enumerate(tasks) if task.methods]
     doing = "Fitting the data sets" + (f" (resumed after {len(kept.done):,})" if kept.done else "")
     try:

@@ -226,7 +226,7 @@ def _centre_and_scale(column: Floats, counts: Floats) -> tuple[float, float]:
 def _checked_reference(name: str, reference: Any) -> float:
     try:
         value = float(reference)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         value = math.nan
     if not math.isfinite(value):
         raise InputError(f"The reference for {name!r} is {reference!r}; expected a number.")

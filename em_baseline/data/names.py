@@ -27,10 +27,10 @@ class Coded:
     def __len__(self) -> int:
         return self.codes.size
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Coded":
+    def __getitem__(self, rows: slice | np.ndarray) -> Coded:
         return Coded(self.codes[rows], self.names)
 
-    def tidied(self, key: Callable[[str], Any] | None = str) -> "Coded":
+    def tidied(self, key: Callable[[str], Any] | None = str) -> Coded:
         """Return the same column with only the names in use: sorted by `key`, or as they stand."""
         rows_with_code = np.bincount(self.codes + 1)[1:]  # the first bin is UNKNOWN's
         in_use = np.flatnonzero(rows_with_code).tolist()

@@ -20,7 +20,7 @@ class Cells(NamedTuple):
     item: Ints
     setting: Ints  # which distinct row of the covariates
 
-    def take(self, which: np.ndarray) -> "Cells":
+    def take(self, which: np.ndarray) -> Cells:
         """Return the cells that an index or a mask picks."""
         return Cells._make(column[which] for column in self)
 
@@ -47,7 +47,7 @@ class Patterns:
     def __len__(self) -> int:
         return self.counts.size
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Patterns":
+    def __getitem__(self, which: slice | np.ndarray) -> Patterns:
         lengths = self.lengths[which]
         first_members = self.starts[:-1][which]
         return replace(
@@ -95,7 +95,7 @@ class Patterns:
         return kind_counts
 
     @cached_property
-    def tossed(self) -> "Patterns":
+    def tossed(self) -> Patterns:
         """The patterns that occur and have tosses, which alone count in BIC, LOO and checks."""
         kept = (self.tosses > 0) & (self.counts > 0)
         return self if kept.all() else self[kept]
@@ -105,7 +105,7 @@ class Patterns:
         """How many units the patterns stand for."""
         return int(self.counts.sum())
 
-    def with_heads(self, heads: Ints) -> "Patterns":
+    def with_heads(self, heads: Ints) -> Patterns:
         """Return units of the same shapes, with other heads in `cells`."""
         cells = self.cells._replace(heads=heads)
         return replace(self, kinds=cells, members=np.arange(heads.size, dtype=np.int32))

@@ -224,20 +224,20 @@ class Rounds:
         n_cells = self.patterns.counts @ self.patterns.lengths
         return bool(n_tossed_rounds > n_cells)
 
-    def merged(self, *, apart: bool) -> "Rounds":
+    def merged(self, *, apart: bool) -> Rounds:
         """Return the same rounds, with a unit's repeats kept apart or summed into one cell."""
         if self.has_repeats and apart != self.apart:
             return self._merged_the_other_way
         return self
 
     @cached_property
-    def _merged_the_other_way(self) -> "Rounds":
+    def _merged_the_other_way(self) -> Rounds:
         other = copy(self)
         other.apart = not self.apart
         other.patterns, other.pattern_of_row, other.kind_of_round = other._merge()
         return other
 
-    def read_from(self, source: RowSource) -> "Rounds":
+    def read_from(self, source: RowSource) -> Rounds:
         """Return the same rounds with another source."""
         other = copy(self)
         other.source = source

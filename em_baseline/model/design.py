@@ -46,7 +46,7 @@ class Design:
     def cost(self) -> float:
         return self.space.cell_law.nanoseconds_a_term * self.condition.size
 
-    def at(self, points: Floats, order: Order = Order.VALUE) -> "SummedTerms":
+    def at(self, points: Floats, order: Order = Order.VALUE) -> SummedTerms:
         return SummedTerms(self, self.terms(points, order))
 
     def summed(self, values: Floats) -> Floats:
@@ -118,7 +118,7 @@ class IndependentCells(Design):
     @classmethod
     def of(
         cls, space: Space, cells: Cells, owner: Ints, n_units: int, covariates: Floats
-    ) -> "IndependentCells":
+    ) -> IndependentCells:
         conditions, features = features_of(space, cells)
         matrix = incidence(
             amount=features.amount.ravel(),

@@ -38,7 +38,7 @@ class Expectation:
     between_coins: Floats  # (point, coin, column, coin, column): the rest of the information
 
     @classmethod
-    def zeros(cls, shape: tuple[int, ...], order: Order) -> "Expectation":
+    def zeros(cls, shape: tuple[int, ...], order: Order) -> Expectation:
         n_points, n_coins, n_columns = shape
         n_gradients = n_points if order >= Order.GRADIENT else 0
         n_hessians = n_points if order >= Order.HESSIAN else 0
@@ -50,7 +50,7 @@ class Expectation:
             between_coins=np.zeros((n_hessians, n_coins, n_columns, n_coins, n_columns)),
         )
 
-    def __getitem__(self, points: slice) -> "Expectation":
+    def __getitem__(self, points: slice) -> Expectation:
         return Expectation(*(values[points] for values in vars(self).values()))
 
     @property

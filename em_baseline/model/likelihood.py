@@ -37,7 +37,7 @@ class Membership(NamedTuple):
     log_mask: Floats | None  # (coin, unit): LOG_ZERO where a label rules the coin out
 
     @classmethod
-    def of(cls, problem: Problem, units: Patterns) -> "Membership":
+    def of(cls, problem: Problem, units: Patterns) -> Membership:
         labelled = units.label != UNKNOWN
         loadings = problem.space.weight_loadings(units.weight_covariates[units.stratum])
         if problem.mixture.labelled == "chosen":
@@ -93,7 +93,7 @@ class Normaliser:
     shape_of_unit: Codes
 
     @classmethod
-    def of(cls, problem: Problem, units: Patterns) -> "Normaliser":
+    def of(cls, problem: Problem, units: Patterns) -> Normaliser:
         shapes, shape_of_unit = normaliser_shapes(problem, units)
         missed = problem.floor.law_of_missing(problem.space, shapes) if problem.floor else None
         return cls(Membership.of(problem, shapes), missed, shape_of_unit)
@@ -192,7 +192,7 @@ class Likelihood:
     normaliser: Normaliser | None
 
     @classmethod
-    def of(cls, problem: Problem, units: Patterns) -> "Likelihood":
+    def of(cls, problem: Problem, units: Patterns) -> Likelihood:
         return cls(
             law=problem.space.unit_law(units),
             membership=Membership.of(problem, units),

@@ -87,10 +87,10 @@ class Part:
         """Say whether a unit's rounds with the same item and covariates must not be summed."""
         return False
 
-    def check(self, space: "Space", patterns: Patterns, rounds: Rounds) -> None:
+    def check(self, space: Space, patterns: Patterns, rounds: Rounds) -> None:
         """Raise InputError for rounds that break its rules, or a part that it cannot go with."""
 
-    def check_possible(self, space: "Space", patterns: Patterns, rounds: Rounds) -> None:
+    def check_possible(self, space: Space, patterns: Patterns, rounds: Rounds) -> None:
         """Raise InputError if it cannot be fitted to these rounds; new ones need not pass."""
 
     # Its terms of the density, which are also what its draws are made from
@@ -111,7 +111,7 @@ class Part:
         """Return the distribution of a cell's heads, if it replaces that of the parts before."""
         return None
 
-    def unit_law(self, space: "Space", units: Patterns) -> UnitLaw | None:
+    def unit_law(self, space: Space, units: Patterns) -> UnitLaw | None:
         """Return the probability of each unit's heads, if it replaces that of the parts before."""
         return None
 

@@ -22,7 +22,7 @@ class PlainRounds:
     known: Bools  # (round, coin): whether the round is labelled as this coin's
 
     @classmethod
-    def of(cls, problem: Problem) -> "PlainRounds":
+    def of(cls, problem: Problem) -> PlainRounds:
         assert problem.conjugate
         patterns, cells = problem.patterns, problem.patterns.cells
         heads, tosses = np.zeros((2, len(patterns), problem.space.theta.width), dtype=np.int64)

@@ -29,7 +29,7 @@ class LogPrior:
     log_normaliser: float  # of the density of the free vector
 
     @classmethod
-    def of(cls, space: Space, *, on_links: bool = True) -> "LogPrior":
+    def of(cls, space: Space, *, on_links: bool = True) -> LogPrior:
         """Without `on_links`, the density is that of theta and the weights themselves."""
         heads, tails, units, precision = np.zeros((4, *space.shape))
         zero_sum = np.zeros(space.shape[1], dtype=bool)
@@ -60,7 +60,7 @@ class LogPrior:
         return cls(heads, tails, units, precision, zero_sum, float(log_normaliser))
 
     @classmethod
-    def softening(cls, space: Space, count: float, other: "LogPrior | None") -> "LogPrior":
+    def softening(cls, space: Space, count: float, other: LogPrior | None) -> LogPrior:
         """Return so many imagined heads, tails and units: with another prior, or nearly alone."""
         usual = cls.of(space)
         if other is None:

@@ -70,13 +70,13 @@ class Problem:
 
     # The same rounds under another model
 
-    def changed(self, **settings: Any) -> "Problem":
+    def changed(self, **settings: Any) -> Problem:
         """Return the problem under other settings that leave the coins' names as they are."""
         mixture = replace(self.mixture, **settings)
         space = space_of(self.coins, mixture, self.space.columns)
         return replace(self, space=space, mixture=mixture).on(self.rounds)
 
-    def with_coins(self, kept: Sequence[int], n_new: int = 0) -> "Problem":
+    def with_coins(self, kept: Sequence[int], n_new: int = 0) -> Problem:
         """Keep some coins, the labelled ones included, and add free ones. Weights are estimated."""
         old, n_coins = self.coins, len(kept) + n_new
         source = np.append(kept, np.full(n_new, kept[-1]))  # a new coin has the last one's priors
@@ -97,7 +97,7 @@ class Problem:
 
     # The same model on other units
 
-    def on(self, rounds: Rounds) -> "Problem":
+    def on(self, rounds: Rounds) -> Problem:
         """Return the same model, references and all, for other rounds."""
         _check_type(rounds)
         apart = any(part.needs_rounds_apart() for part in self.space.parts)
@@ -106,12 +106,12 @@ class Problem:
             part.check(self.space, problem.patterns, problem.rounds)
         return problem
 
-    def merged(self, *, apart: bool) -> "Problem":
+    def merged(self, *, apart: bool) -> Problem:
         """Return the model with a unit's repeated rounds apart or summed, whatever its parts."""
         rounds = self.rounds.merged(apart=apart)
         return replace(self, patterns=_coded_patterns(rounds, self.space), rounds=rounds)
 
-    def without_labels(self) -> "Problem":
+    def without_labels(self) -> Problem:
         """Return the sample as its counts alone show it: a draw from the mixture.
 
         Controls are left out. Other labelled units stay, unlabelled, since they may have been
@@ -122,7 +122,7 @@ class Problem:
             return replace(self, patterns=patterns[patterns.label == UNKNOWN])
         return replace(self, patterns=replace(patterns, label=np.full(len(patterns), UNKNOWN)))
 
-    def as_simulated(self) -> "Problem":
+    def as_simulated(self) -> Problem:
         """Return the units as a check of fit draws them again: only controls keep their labels."""
         return self if self.chosen_labels else self.without_labels()
 

@@ -16,7 +16,7 @@ class Residuals(NamedTuple):
     size: Floats  # the variance of the heads is this times rate · (1 - rate)
 
     @classmethod
-    def of(cls, problem: Problem, point: Floats) -> "Residuals":
+    def of(cls, problem: Problem, point: Floats) -> Residuals:
         space, cells = problem.space, problem.patterns.cells
         rate = expit(problem.log_odds(point, cells))
         overdispersion = space.cell_law.overdispersion(space.dispersion(point), cells.tosses)

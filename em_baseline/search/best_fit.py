@@ -56,7 +56,7 @@ class Path(Estimates):
     @classmethod
     def named(
         cls, objective: Objective, points: Floats, converged: bool, sets: Iterable[Ints]
-    ) -> "Path":
+    ) -> Path:
         """Make a path of points, with the coins in these sets named by where it ends."""
         points = points[:, estimate_order(objective.space, points[-1], sets)]
         log_prior = objective.log_prior(points)

@@ -38,7 +38,7 @@ class Ascent:
     history: list[tuple[Ints, Floats]]  # for each step, the starts that moved and where to
 
     @classmethod
-    def at(cls, starts: Floats) -> "Ascent":
+    def at(cls, starts: Floats) -> Ascent:
         return cls(
             points=starts.copy(),
             value=np.full(len(starts), -np.inf),
@@ -54,7 +54,7 @@ class Ascent:
         self.points[starts] = to
         self.history.append((starts, to))
 
-    def continue_with(self, starts: Ints, onward: "Ascent") -> None:
+    def continue_with(self, starts: Ints, onward: Ascent) -> None:
         """Append a further ascent, which began where these starts had ended."""
         for movers, points in onward.history:
             self.move(starts[movers], points)

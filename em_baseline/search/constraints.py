@@ -18,7 +18,7 @@ class Constraints:
     held: Bools | None = None  # (point, coin, column): values that may not move
     ordered: tuple[Ints, ...] = ()  # runs of coins whose thetas may not rise
 
-    def __getitem__(self, points: slice | np.ndarray) -> "Constraints":
+    def __getitem__(self, points: slice | np.ndarray) -> Constraints:
         return self if self.held is None else Constraints(self.held[points], self.ordered)
 
     def free(self, space: Space) -> Bools:

@@ -88,7 +88,7 @@ class Quadratic(NamedTuple):
     @classmethod
     def at(
         cls, objective: Objective, points: Floats, constraints: Constraints = UNCONSTRAINED
-    ) -> "Quadratic":
+    ) -> Quadratic:
         derivatives = objective.derivatives(points)
         gradient, information = derivatives.gradient, derivatives.information
         projection = constraints.projection(objective.space, points)
@@ -113,7 +113,7 @@ class Quadratic(NamedTuple):
         """How much higher the nearby optimum is."""
         return np.asarray((self.gradient**2 / self.curvature).sum(axis=1) / 2)
 
-    def take(self, points: np.ndarray) -> "Quadratic":
+    def take(self, points: np.ndarray) -> Quadratic:
         return Quadratic(*(array[points] for array in self))
 
     def step(self, damping: Floats) -> Floats:

@@ -30,7 +30,7 @@ class Sensitivity:
     ridge: Floats  # (quantity, coin, column): how the likeliest point moves as each rises by 1
 
     @classmethod
-    def at(cls, objective: Objective, point: Floats, quantities: Quantities) -> "Sensitivity":
+    def at(cls, objective: Objective, point: Floats, quantities: Quantities) -> Sensitivity:
         near = Quadratic.at(objective, point[None])
         axes, curvature = near.axes[0], near.curvature[0]
         along_axes = quantities.gradient(point) @ axes

@@ -29,7 +29,7 @@ class Quantities:
     scale: Floats  # of a slope
 
     @classmethod
-    def of(cls, space: Space, entries: Sequence[Entry]) -> "Quantities":
+    def of(cls, space: Space, entries: Sequence[Entry]) -> Quantities:
         def scale(entry: Entry) -> float:
             transform = entry.block.transform
             return transform.scale[entry.place] if isinstance(transform, Scaled) else 1.0
@@ -43,7 +43,7 @@ class Quantities:
             scale=np.array([scale(entry) for entry in entries]),
         )
 
-    def __getitem__(self, which: np.ndarray) -> "Quantities":
+    def __getitem__(self, which: np.ndarray) -> Quantities:
         arrays = {name: value[which] for name, value in vars(self).items() if name != "space"}
         return Quantities(space=self.space, **arrays)
 

@@ -3,7 +3,7 @@
 from bayes_coins.reports.document import Element, Heading, Paragraph, TextTable
 from bayes_coins.reports.names import em_name, interval_name
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.results.derived import Contrast
+from bayes_coins.results.contrasts import Contrast
 from bayes_coins.wording import (
     decimals_for_interval,
     fixed,

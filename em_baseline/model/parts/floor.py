@@ -96,7 +96,7 @@ class Floor(Part):
             f"not have been recorded{and_others(n_others)}.{way_out}"
         )
 
-    def law_of_missing(self, space: Space, units: Patterns) -> "Missed":
+    def law_of_missing(self, space: Space, units: Patterns) -> Missed:
         """Return the chance that each unit goes unrecorded."""
         example, feature = distinct_sizes(units)
         cells = units.kinds.take(example)
@@ -129,7 +129,7 @@ class Missed(Design):
 
     tosses: Ints
     floor: Ints  # the fewest heads that are recorded; at most one more than the tosses
-    listed: "_Outcomes | None"  # only the binomial has a closed form
+    listed: _Outcomes | None  # only the binomial has a closed form
 
     @property
     def size(self) -> int:
@@ -172,7 +172,7 @@ class _Outcomes:
     firsts: Ints  # each cell's first outcome
 
     @classmethod
-    def below(cls, floor: Ints, cells: Cells, space: Space, covariates: Floats) -> "_Outcomes":
+    def below(cls, floor: Ints, cells: Cells, space: Space, covariates: Floats) -> _Outcomes:
         if floor.sum() > MAX_OUTCOMES:
             raise InputError(
                 "With a spread, each count below the floor is worked out for each distinct number "
