@@ -13,27 +13,51 @@ ONE_COIN_WITH_SPREAD = Mixture(coins=1, prior=(1, 1), spread="shared")
 
 @dataclass(frozen=True)
 class BetaBinomialFit:
-    """The mean of the units' thetas, and the correlation of two tosses in one unit."""
+    """The beta-binomial at its highest likelihood, as `fit_beta_binomial` returns it.
+
+    Attributes
+    ----------
+    mean : float
+        Of the units' own rates.
+    correlation : float
+        Of two tosses in one unit.
+    log_likelihood : float
+        With the binomial coefficients.
+    """
 
     mean: float
     correlation: float
     log_likelihood: float
 
     @classmethod
-    def of(cls, found: Fit) -> BetaBinomialFit:
-        return cls(found.theta.item(), found.parameters["spread"].item(), found.log_likelihood)
+    def of(cls, one_coin: Fit) -> BetaBinomialFit:
+        """Rename the estimates of `one_coin`, a fit of one coin with a spread."""
+        spread = one_coin.parameters["spread"]
+        return cls(one_coin.theta.item(), spread.item(), one_coin.log_likelihood)
 
     @property
     def alpha(self) -> float:
+        """The first parameter of the Beta that the rates follow; infinite if they do not vary."""
         return self.mean * (1 / self.correlation - 1) if self.correlation else math.inf
 
     @property
     def beta(self) -> float:
+        """Its second parameter."""
         return (1 - self.mean) * (1 / self.correlation - 1) if self.correlation else math.inf
 
 
 def fit_beta_binomial(rounds: Rounds) -> BetaBinomialFit:
-    """Estimate the beta-binomial by maximum likelihood."""
+    """Estimate the beta-binomial by maximum likelihood.
+
+    Parameters
+    ----------
+    rounds : Rounds
+        The data, with no labels, items or covariates.
+
+    Returns
+    -------
+    BetaBinomialFit
+    """
     check_bare(rounds)
     return BetaBinomialFit.of(fit(rounds, ONE_COIN_WITH_SPREAD))
 

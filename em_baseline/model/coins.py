@@ -53,13 +53,12 @@ class Coins:
     @cached_property
     def exchangeable(self) -> tuple[Ints, ...]:
         """Sets of coins that can swap places without changing the posterior."""
-        priors = np.column_stack(
-            [
-                self.prior * self.free_theta[:, None],
-                self.weight_prior * (self.fixed_weights is None),
-            ]
-        ).tolist()
-        return _sets_sharing((self._likelihood_rules(k), *priors[k]) for k in range(len(self)))
+        theta_priors = np.where(self.free_theta[:, None], self.prior, 0).tolist()
+        weight_priors = self.weight_prior if self.fixed_weights is None else np.zeros(len(self))
+        return _sets_sharing(
+            (self._likelihood_rules(coin), tuple(theta_priors[coin]), weight_priors[coin])
+            for coin in range(len(self))
+        )
 
     def index(self, name: str, setting: str) -> int:
         return _index(self.names, name, setting)
@@ -83,25 +82,23 @@ def name_mixture(
     given = mixture.per_coin_settings()
     sized = given if start is None else given | {"start": own_copy(start)}
     names = _coin_names(mixture.coins, labels, sized)
-    priors = by_coin("prior", given.get("prior", [mixture.prior] * len(names)), names)
-    concentrations = by_coin(
-        "weight_prior", given.get("weight_prior", [mixture.weight_prior] * len(names)), names
-    )
-    fixed = by_coin("fixed", given.get("fixed", {}), names)
+
+    def for_each_coin(setting: str) -> list[Any]:
+        return by_coin(setting, given.get(setting, [getattr(mixture, setting)] * len(names)), names)
+
+    priors = [auto_prior if prior in (None, AUTO) else prior for prior in for_each_coin("prior")]
+    concentrations = [1 if value is None else value for value in for_each_coin("weight_prior")]
+    fixed_theta = np.full(len(names), np.nan)
+    for coin, theta in enumerate(by_coin("fixed", given.get("fixed", {}), names)):
+        if theta is not None:
+            fixed_theta[coin] = number(f"fixed theta of {names[coin]}", theta, 0, 1)
     return Coins(
-        names,
-        np.array(
-            [
-                np.nan if theta is None else number(f"fixed theta of {name}", theta, 0, 1)
-                for name, theta in zip(names, fixed, strict=True)
-            ]
-        ),
-        _fixed_weights(mixture.weights, names),
-        np.array([beta_prior(auto_prior if prior in (None, AUTO) else prior) for prior in priors]),
-        np.array(
-            [1.0 if c is None else number("weight_prior", c, *PRIOR_RANGE) for c in concentrations]
-        ),
-        np.array([name in labelled for name in names]),
+        names=names,
+        fixed_theta=fixed_theta,
+        fixed_weights=_fixed_weights(mixture.weights, names),
+        prior=np.array([beta_prior(prior) for prior in priors]),
+        weight_prior=np.array([number("weight_prior", c, *PRIOR_RANGE) for c in concentrations]),
+        labelled=np.array([name in labelled for name in names]),
     )
 
 
@@ -109,8 +106,8 @@ def by_coin(setting: str, values: Any, names: tuple[str, ...]) -> list[Any]:
     """Return a list's or a mapping's value for each coin; None where it gives none."""
     values = own_copy(values)
     if isinstance(values, Mapping):
-        found = {_index(names, str(name), setting): value for name, value in values.items()}
-        return [found.get(coin) for coin in range(len(names))]
+        given = {_index(names, str(name), setting): value for name, value in values.items()}
+        return [given.get(coin) for coin in range(len(names))]
     if not is_list(values):
         raise InputError(f"{setting} is {values!r}; expected a value for each of {listing(names)}.")
     if len(values) != len(names):
@@ -123,12 +120,16 @@ def by_coin(setting: str, values: Any, names: tuple[str, ...]) -> list[Any]:
 def theta_table(setting: str, values: Any, names: tuple[str, ...], n_items: int) -> Floats:
     """Check thetas given for each coin, or for each coin and item. NaN is where none is given."""
     table = np.full((len(names), n_items), np.nan)
-    for coin, own in enumerate(by_coin(setting, values, names)):
+    for coin, given in enumerate(by_coin(setting, values, names)):
+        if given is None:
+            continue
         about = f"{setting} theta of {names[coin]}"
-        if is_list(own) and len(own) != n_items:
-            raise InputError(f"{about} has {counted(len(own), 'value')}; expected {n_items}.")
-        if own is not None:
-            table[coin] = [number(about, theta, 0, 1) for theta in (own if is_list(own) else [own])]
+        if not is_list(given):
+            table[coin] = number(about, given, 0, 1)
+        elif len(given) == n_items:
+            table[coin] = [number(about, theta, 0, 1) for theta in given]
+        else:
+            raise InputError(f"{about} has {counted(len(given), 'value')}; expected {n_items}.")
     return table
 
 

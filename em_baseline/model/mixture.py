@@ -24,22 +24,41 @@ class Mixture:
 
     Parameters
     ----------
-    coins : how many. By default the length of any list, else 2 or the number of labels.
-    weights : "estimate", "equal", or each coin's share of the rounds.
-    fixed : thetas that are known, as in ``{"B": 0.5}``.
-    prior : a Beta prior for every theta, ``(2, 2)``, or for some, ``{"A": (2, 8)}``. "auto" is
-        flat, unless heads or tails are rare in every round; then it takes their scale.
-    weight_prior : the Dirichlet concentration, one for all coins or one for each.
-    spread : whether a coin's rate varies from round to round: "none", "shared" or "by-coin".
-        For "auto", `compare` adds a shared spread where the data needs it; a single fit has none.
-    slopes : whether covariates have the same effect on every coin, "shared", or not, "by-coin".
-    min_heads, min_share : a unit was recorded only if one of its rounds reached these.
-    labelled : "chosen" for controls that were added to the sample, which say nothing about the
-        weights; "random" for rows of the sample. "auto" is "random" if most units have a label.
-    spread_prior : a Beta prior for the spread. "auto" is flat, unless an "auto" `prior` is not.
-    floor_on : "sum" if it was the sum of a unit's rounds, in one item, that had to reach the floor.
-    reference : for a covariate, the level or the value at which theta and the weights are given,
-        as in ``{"arm": "placebo", "dose": 10}``. By default that is the first level, or the mean.
+    coins : int, optional
+        How many. By default the length of any list, else 2 or the number of labels.
+    weights : "estimate", "equal", list or dict
+        Each coin's share of the rounds.
+    fixed : list or dict, optional
+        Thetas that are known, as in ``{"B": 0.5}``.
+    prior : "auto", pair, list or dict
+        A Beta prior for every theta, ``(2, 2)``, or for some, ``{"A": (2, 8)}``. "auto" is flat,
+        unless heads or tails are rare in every round; then it takes their scale.
+    weight_prior : float, list or dict
+        The Dirichlet concentration, one for all coins or one for each.
+    spread : {"auto", "none", "shared", "by-coin"}
+        Whether a coin's rate varies from round to round. For "auto", `compare` adds a shared spread
+        where the data needs it; a single fit has none.
+    slopes : {"shared", "by-coin"}
+        Whether covariates have the same effect on every coin.
+    min_heads : int
+        A unit was recorded only if one of its rounds had so many heads.
+    min_share : float
+        The same, for a share of the round's tosses.
+    labelled : {"auto", "chosen", "random"}
+        "chosen" is for controls that were added to the sample, which say nothing about the weights.
+        "random" is for rows of the sample. "auto" is "random" if most units have a label.
+    spread_prior : "auto" or pair
+        A Beta prior for the spread. "auto" is flat, unless an "auto" `prior` is not.
+    floor_on : {"round", "sum"}
+        "sum" if it was the sum of a unit's rounds, in one item, that had to reach the floor.
+    reference : dict, optional
+        For a covariate, the level or the value at which theta and the weights are given, as in
+        ``{"arm": "placebo", "dose": 10}``. By default that is the first level, or the mean.
+
+    Examples
+    --------
+    >>> Mixture(coins=2, fixed={"B": 0.5}, weights="equal").fixed
+    {'B': 0.5}
     """
 
     coins: int | None = None
@@ -77,18 +96,19 @@ class Mixture:
 
     def fixing_the_number(self) -> list[str]:
         """Name the settings that would not suit every number of coins."""
-        return [*(["coins"] if self.coins else []), *self.per_coin_settings()]
+        by_coin = list(self.per_coin_settings())
+        return ["coins", *by_coin] if self.coins else by_coin
 
     def per_coin_settings(self) -> dict[str, Any]:
         """Return the settings that are given coin by coin, and so depend on how many there are."""
         settings: dict[str, Any] = {}
         if not isinstance(self.weights, str):
             settings["weights"] = self.weights
-        if self.fixed is not None and not (isinstance(self.fixed, Sized) and not len(self.fixed)):
+        is_empty = isinstance(self.fixed, Sized) and len(self.fixed) == 0
+        if self.fixed is not None and not is_empty:
             settings["fixed"] = self.fixed
-        if isinstance(self.prior, Mapping) or (
-            is_list(self.prior) and any(map(is_list, self.prior))
-        ):
+        is_a_list_of_pairs = is_list(self.prior) and any(map(is_list, self.prior))
+        if isinstance(self.prior, Mapping) or is_a_list_of_pairs:
             settings["prior"] = self.prior
         if isinstance(self.weight_prior, Iterable):
             settings["weight_prior"] = self.weight_prior
@@ -106,8 +126,10 @@ def own_copy(setting: Any) -> Any:
         return {name: own_copy(value) for name, value in setting.items()}
     if isinstance(setting, np.ndarray | np.generic):
         return setting.tolist()
-    if isinstance(setting, list | tuple):
-        return (list if isinstance(setting, list) else tuple)(map(own_copy, setting))
+    if isinstance(setting, list):
+        return [own_copy(value) for value in setting]
+    if isinstance(setting, tuple):
+        return tuple(own_copy(value) for value in setting)
     return setting
 
 

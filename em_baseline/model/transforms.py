@@ -46,7 +46,7 @@ class LogShares:
 
 @dataclass(frozen=True, eq=False)
 class Scaled:
-    """For slopes: by a column's own unit for users, and by its standard deviation inside."""
+    """For slopes: by a column's unit for users, and by its standard deviation inside."""
 
     scale: Floats
     relative: bool = False  # if so, users see them against the last coin

@@ -59,7 +59,8 @@ def intervals_around(
     density: LogDensity, estimate: Optimum, optima: Sequence[Optimum], level: float
 ) -> Intervals:
     """The fall in the log likelihood is measured from the estimate, which so always lies inside."""
-    space, entries = density.space, density.space.distinct_entries
+    space = density.space
+    entries = space.distinct_entries
     z = float(ndtri((1 + level) / 2))
     points = np.array([space.unconstrain(optimum.parameters) for optimum in (estimate, *optima)])
     if not space.sorted_by_theta:
@@ -67,11 +68,11 @@ def intervals_around(
         points = permute(points, order)
     lowest = density.value(points[:1])[0] - z**2 / 2
 
-    found: dict[Entry, Floats] = {}
+    ends_of: dict[Entry, Floats] = {}
     profiled = list(entries)
     if _is_dear(density):
         curvature = Curvature(density, points[0], Quantities.of(space, entries), z)
-        found = dict(zip(entries, curvature.ends(), strict=True))
+        ends_of = dict(zip(entries, curvature.ends(), strict=True))
         profiled = _in_doubt(density, curvature, entries)
     if not space.allows(Shortcut.ALIKE_UNITS):  # elsewhere the profile finds these
         weights = [entry for entry in profiled if entry.block.name == "weights"]
@@ -81,14 +82,14 @@ def intervals_around(
     likely = points[density.value(points) >= lowest]
     if profiled:
         profile = Profile(density, points, profiled, z)
-        found |= zip(profiled, profile.ends(), strict=True)
+        ends_of |= zip(profiled, profile.ends(), strict=True)
         likely = np.concatenate([likely, profile.witness])
     if cheap := [entry for entry in entries if entry not in profiled]:
-        found |= _widened(space, {entry: found[entry] for entry in cheap}, likely)
-    found |= _of_droppable_coins(space, likely)
+        ends_of |= _widened(space, {entry: ends_of[entry] for entry in cheap}, likely)
+    ends_of |= _of_droppable_coins(space, likely)
 
     ends = {name: np.stack([values] * 2, axis=-1) for name, values in estimate.parameters.items()}
-    for entry, pair in found.items():
+    for entry, pair in ends_of.items():
         _fill_in(ends[entry.block.name], entry, pair)
     unseen = all_units_interval(density, likely, z) if density.problem.floor else None
     return Intervals(ends, level, "wilson" if cheap else "profile", unseen)
