@@ -1,10 +1,11 @@
-"""Random small problems in which any part of the model may be switched on."""
+"""Random small problems: plain counts, and cases in which any part of the model may be on."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 import em_baseline as em
+from em_baseline.model.problem import prepare
 
 
 @dataclass
@@ -88,3 +89,21 @@ def random_case(seed, n_units=14, **settings):
         for row in first
     ]
     return case
+
+
+def random_counts(seed):
+    rng = np.random.default_rng(seed)
+    true_theta = rng.beta(0.7, 0.7, rng.integers(1, 5))
+    tosses = rng.integers(1, rng.choice([8, 40, 400]), rng.integers(5, 40))
+    return (
+        rng.binomial(tosses, rng.choice(true_theta, tosses.size)),
+        tosses,
+        int(rng.integers(2, 5)),
+    )
+
+
+def case_and_points(seed):
+    case = random_case(seed)
+    problem = prepare(case.rounds, case.mixture)
+    free = np.random.default_rng(seed).normal(0, 1, (3, problem.space.n_free))
+    return case, problem, free

@@ -1,12 +1,16 @@
+"""The paths, constants, helpers and fixtures that tests in many folders use."""
+
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bayes_coins as bc
+import em_baseline as em
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -19,6 +23,16 @@ DATA_SETS = [
 ]
 # Set BAYES_COINS_SEEDS=20 for the thorough run.
 SEEDS = range(int(os.environ.get("BAYES_COINS_SEEDS", "2")))
+EQUAL_WEIGHTS = em.Mixture(weights="equal")
+RICH_CSV = """id,heads,tosses,count,coin,unit
+=a,5,10,2,東京,1
+b,9,10,1,,2
+c,,,,,
+d,8,10,1,,2
+e,0,0,1,,
+"""
+GIBBS_OPTIONS = ("--engine", "gibbs", "--seed", 1)
+RELEASED = ROOT / "tests" / "released"
 
 
 def shared(name):
@@ -40,6 +54,14 @@ def run_command(*words, status=0, **options):
     assert ended.returncode == status, ended.stderr
     assert "Traceback" not in ended.stderr
     return ended
+
+
+def as_json(cli, *words):
+    return json.loads(cli(*words, "--json").out)
+
+
+def read_data(name):
+    return bc.read_rounds(DATA / f"{name}.csv")
 
 
 @pytest.fixture
@@ -76,3 +98,16 @@ def table(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def with_slopes():
+    slopes = {"slopes": {"dose": 0.6}, "weight_slopes": {"height": 1}}
+    return bc.simulate([0.7, 0.2], rounds=200, tosses=15, seed=1, **slopes)
+
+
+@pytest.fixture
+def rich_result(table):
+    rounds = bc.read_rounds(table(RICH_CSV), same_coin="unit", skip_missing=True, keep_columns=True)
+    mixture = bc.Mixture(3, fixed={"B": 0.5}, prior={"A": (2, 0.5)})
+    return bc.compare(rounds, mixture, start=np.array([0.7, 0.5, 0.2]), level=0.9, seed=np.int64(1))

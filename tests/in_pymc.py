@@ -5,6 +5,8 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
+QUIETLY = {"progressbar": False, "random_seed": 1}
+
 
 def tree_of(model, values, n_draws=1):
     """Return a posterior that repeats one value of each variable."""

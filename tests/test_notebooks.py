@@ -1,3 +1,5 @@
+"""The notebooks are stored with their outputs, and still run."""
+
 import nbclient
 import nbformat
 import pytest

@@ -201,3 +201,10 @@ def spread_evidence(heads, tosses, n_coins, points=200):
     for coin in range(n_coins):
         chance *= one_coin[subset[:, coin]]
     return np.log(np.exp(shares) @ chance.mean(axis=1))
+
+
+def beta_binomial_evidence(heads, tosses):
+    mean, correlation = np.meshgrid(*[(np.arange(400) + 0.5) / 400] * 2)
+    size = 1 / correlation - 1
+    height = sum(betabinom.logpmf(h, tosses, mean * size, (1 - mean) * size) for h in heads)
+    return logsumexp(height) - np.log(height.size)

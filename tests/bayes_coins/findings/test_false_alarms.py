@@ -8,11 +8,7 @@ from scipy.special import expit
 
 import bayes_coins as bc
 from tests.conftest import DATA
-
-
-def findings(rounds, mixture=None):
-    result = bc.compare(rounds, mixture, method="em")
-    return {finding.kind: finding.message for finding in result.findings}
+from tests.raised_findings import findings
 
 
 def test_workers_who_answered_once_can_be_identified():

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import bayes_coins as bc
@@ -45,3 +46,15 @@ def test_a_new_level_gets_a_sentence(cli, table):
     cli("em", table(DOSES), "--covariates", "site", "--out", "r.nc")
     new = table("site,heads,tosses\nx,1,4\nw,2,4\n", "new.csv")
     assert "'w'" in cli("classify", "r.nc", new, status=2).err
+
+
+def test_a_columns_name_is_never_evaluated(tmp_path, with_slopes):
+    name = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    frame = pd.DataFrame(
+        {"heads": with_slopes.heads, "tosses": 15, name: with_slopes.columns["dose"]}
+    )
+    bc.compare(bc.read_rounds(frame, covariates=[name]), method="em").save(tmp_path / "r.nc")
+    loaded = bc.load(tmp_path / "r.nc")
+    assert loaded.em.terms == (name,)
+    assert len(loaded.classify(frame)) == 200
+    assert not (tmp_path / "ran").exists()

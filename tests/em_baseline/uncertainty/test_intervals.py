@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pytest import approx  # noqa: PT013
 from scipy.stats import binomtest, chi2
 
 import bayes_coins as bc
@@ -10,7 +11,8 @@ from em_baseline.model.density import LogDensity
 from em_baseline.uncertainty import intervals
 from em_baseline.uncertainty.curvature import Curvature
 from em_baseline.uncertainty.quantities import Quantities
-from tests.conftest import DATA, SEEDS
+from tests import truth
+from tests.conftest import DATA, EQUAL_WEIGHTS, SEEDS, as_json, read_data
 from tests.direct_profile import CHANCES, TwoCoins
 
 FALL = chi2.ppf(0.95, 1) / 2
@@ -112,3 +114,79 @@ def test_walds_and_wilsons_intervals_where_they_have_a_closed_form():
     error = np.sqrt(1 / 3000 + 1 / 7000 + 1 / 4000 + 1 / 6000)
     assert slope == pytest.approx(np.log(14 / 9) + np.array([-1.96, 1.96]) * error, abs=1e-4)
     assert theta == pytest.approx(binomtest(3000, 10_000).proportion_ci(method="wilson"), abs=1e-5)
+
+
+def test_published_profile_intervals(two_coins):
+    assert em.fit(two_coins, EQUAL_WEIGHTS).intervals().theta.ravel() == approx(
+        [0.542, 0.961, 0.252, 0.766], abs=6e-4
+    )
+    wide = em.fit(two_coins).intervals()
+    assert wide.theta.round(2).tolist() == [[0.54, 1], [0, 0.77]]
+    assert (wide.theta[0, 1], wide.theta[1, 0], *wide.weights.ravel()) == (1, 0, 0, 1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("heads", "tosses", "labels", "level"),
+    [
+        ([2, 3, 1, 9, 8, 10, 9], 10, None, 0.95),
+        ([2, 3, 1, 9, 8, 10, 9], 10, None, 0.5),
+        ([5, 7, 6, 24, 25, 22, 1], [30] * 6 + [3], [None] * 6 + [0], 0.95),
+        ([2, 3, 10, 11, 18, 17], 20, None, 0.95),
+    ],
+)
+def test_profile_intervals_match_a_grid(heads, tosses, labels, level):
+    from scipy.stats import chi2
+
+    step = 1 / 160
+    a, b, w = np.meshgrid(*[np.arange(161) * step] * 3, indexing="ij", sparse=True)
+    theta = np.stack(np.broadcast_arrays(a, b), axis=-1)
+    height = truth.log_likelihood(heads, tosses, theta, np.stack([w, 1 - w], axis=-1), labels)
+    fit = em.fit(
+        em.Rounds(heads, tosses, labels=labels and [None if k is None else "A" for k in labels]),
+        em.Mixture(labelled="random"),
+    )
+    likely = (height >= fit.log_likelihood - chi2.ppf(level, 1) / 2) & (bool(labels) | (a >= b))
+    ends = [[index.min() * step, index.max() * step] for index in np.nonzero(likely)]
+    found = fit.intervals(level)
+    assert np.vstack([found.theta, found.weights[:1]]) == approx(np.array(ends), abs=1.2 * step)
+
+
+def test_a_spare_coin_stretches_the_intervals_over_its_neighbours():
+    rounds = em.simulate([0.8, 0.3], rounds=3000, tosses=(20, 60), seed=1).rounds
+    two, three = (em.fit(rounds, em.Mixture(coins)).intervals() for coins in (2, 3))
+    assert (three.theta[0, 1], three.theta[2, 0], *three.weights[:, 0]) == (1, 0, 0, 0, 0)
+    assert three.theta[1] == approx([two.theta[1, 0], two.theta[0, 1]], abs=0.01)
+
+
+def test_thetas_on_the_boundary_get_sound_intervals():
+    made = bc.simulate([[1, 0.7, 0.8, 0.9], [0.2, 0, 0.1, 0.3]], rounds=300, tosses=3, seed=1)
+    fit = em.fit(made.rounds)
+    ends = fit.intervals().theta
+    assert (fit.theta[0, 0], ends[0, 0, 1], fit.theta[1, 1], ends[1, 1, 0]) == (1, 1, 0, 0)
+    # With no tails in n tosses, the profile falls by 1.92 at exp(-1.92 / n).
+    n_tosses = 3 * (made.true_labels == 0).sum()
+    assert ends[0, 0, 0] == pytest.approx(np.exp(-1.92 / n_tosses), abs=0.002)
+
+
+def test_two_hundred_items_get_cheaper_intervals_that_cover():
+    theta = np.random.default_rng(0).beta(0.6, 0.6, (3, 200))
+    made = bc.simulate(theta.tolist(), rounds=1500, tosses=1, missing=0.3, seed=1)
+    fit = em.fit(made.rounds, em.Mixture(3))
+    intervals = fit.intervals()
+    true = theta[np.abs(fit.theta[:, None] - theta).sum(axis=2).argmin(axis=1)]
+    assert intervals.method == "wilson"
+    covered = (intervals.theta[..., 0] <= true) & (true <= intervals.theta[..., 1])
+    assert covered.mean() == pytest.approx(0.95, abs=4 * np.sqrt(0.95 * 0.05 / 600))
+
+
+def kinds_in_json(record):
+    return [finding["kind"] for finding in record["findings"]]
+
+
+def test_intervals_cover_a_fit_with_the_coins_swapped(cli):
+    found = as_json(cli, "em", DATA / "mirror_weights.csv", "--weights", "0.49,0.51")
+    assert found["em"]["theta_interval"][0] == pytest.approx([0.0006, 0.0223], abs=1e-4)
+    assert "several_modes" in kinds_in_json(found)
+    fit = em.fit(read_data("mirror_label"), em.Mixture(weights="equal"))
+    low, high = fit.intervals().theta[0]
+    assert low < fit.theta.min() < fit.theta.max() < high
