@@ -16,43 +16,61 @@ from bayes_coins.reports.document import (
     visible,
 )
 
-# Markup anywhere, what would start a list or a link, and what GitHub reads as an emoji.
-_MARKUP = re.compile(r"[\\`*_\[\]|~$#@]|^[-+=]|(?<=\w):(?=\S)|(?<=www)\.")
+_MARKUP = re.compile(
+    r"""
+    [\\`*_\[\]|~$#@]    # markup, wherever it stands
+    | ^[-+=]            # what would start a list, or underline a heading
+    | (?<=\w):(?=\S)    # the colon in a link, or in what GitHub reads as an emoji
+    | (?<=www)\.        # the dot that makes a bare address a link
+    """,
+    re.VERBOSE,
+)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, Picture]]:
     """Return the text, and the pictures that it expects in a folder, by their files' names."""
-    parts, pictures = [f"# {_escaped(document.title)}"], dict[str, Picture]()
-    for block in document.elements:
-        if isinstance(block, Picture):
-            name = f"{len(pictures) + 1}-{block.figure.removeprefix('plot_')}.svg"
-            pictures[name] = block
-            parts.append(f"![{_escaped(block.alternative)}]({quote(f'{folder}/{name}')})")
-        parts.append(_block(block))
-    return "\n\n".join(parts) + "\n", pictures
+    paragraphs = [f"# {_escaped(document.title)}"]
+    pictures: dict[str, Picture] = {}
+    for element in document.elements:
+        if isinstance(element, Picture):
+            file_name = f"{len(pictures) + 1}-{element.figure.removeprefix('plot_')}.svg"
+            pictures[file_name] = element
+            address = quote(f"{folder}/{file_name}")
+            paragraphs.append(f"![{_escaped(element.alternative)}]({address})")
+        paragraphs.append(_element(element))
+    return "\n\n".join(paragraphs) + "\n", pictures
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", visible(text)).translate(_ENTITIES)
+    with_backslashes = _MARKUP.sub(r"\\\g<0>", visible(text))
+    return with_backslashes.translate(_ENTITIES)
 
 
-def _block(block: Element) -> str:
-    match block:
+def _element(element: Element) -> str:
+    """Write an element's text, which for a picture is its caption."""
+    match element:
         case Heading(text):
             return f"## {_escaped(text)}"
         case Paragraph(text):
             return _escaped(text)
         case Remarks(items):
             return "\n".join(f"- **{_escaped(title)}.** {_escaped(text)}" for title, text in items)
-        case TextTable(header, rows, n_names):
-            rule = ["---" if column < n_names else "---:" for column in range(len(header))]
-            cells = [map(_escaped, header), rule, *(map(_escaped, row) for row in rows)]
-            return "\n".join(map(_row, cells))
+        case TextTable():
+            return _table(element)
         case Command(text):
             return f"```\n{visible(text)}\n```"  # one line, so nothing in it can close the fence
         case Picture():
-            return _escaped(block.caption)
+            return _escaped(element.caption)
+
+
+def _table(table: TextTable) -> str:
+    alignments = [
+        "---" if column < table.n_names else "---:" for column in range(len(table.header))
+    ]
+    lines = [_row(map(_escaped, table.header)), _row(alignments)]
+    lines += [_row(map(_escaped, row)) for row in table.rows]
+    return "\n".join(lines)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -1,65 +1,91 @@
-"""Documents in the terminal."""
+"""Documents in the terminal.
+
+Everything is printed as Rich's `Text`, which is never read as markup.
+"""
 
 import textwrap
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from bayes_coins.reports.document import (
     Command,
     Document,
+    Element,
     Heading,
     Paragraph,
+    Picture,
+    Remark,
     Remarks,
     TextTable,
     visible,
 )
 
-_READABLE_WIDTH = 88
+_READABLE_WIDTH = 88  # characters; longer lines of prose are hard to follow
 _PIPED_WIDTH = 400  # wide enough that no table in a file or a pipe is folded
 
 
 def show(document: Document, console: Console) -> None:
-    """Print through Text alone, which Rich never reads as markup."""
-    width = min(console.width, _READABLE_WIDTH) if console.is_terminal else _READABLE_WIDTH
-    if not console.is_terminal:
+    """Print a document without its pictures. A console that is not a terminal is widened."""
+    if console.is_terminal:
+        prose_width = min(console.width, _READABLE_WIDTH)
+    else:
+        prose_width = _READABLE_WIDTH
         console.width = _PIPED_WIDTH
 
-    def wrapped(text: str, indent: str = "") -> Text:
-        return Text(
-            textwrap.fill(visible(text), width, subsequent_indent=indent, break_on_hyphens=False)
-        )
-
     console.print(Text(visible(document.title), style="bold underline"))
-    for block in document.elements:
-        match block:
-            case Heading(text):
-                shown: Text | RichTable = Text(visible(text), style="bold cyan")
-            case Paragraph(text, aside):
-                shown = wrapped(text)
-                shown.stylize("dim" if aside else "")
-            case Remarks(items):
-                lines = [wrapped(f"! {title}. {text}", "  ") for title, text in items]
-                for line, (title, _) in zip(lines, items, strict=True):
-                    line.stylize("bold yellow", 0, len(title) + 3)
-                shown = Text("\n").join(lines)
-            case TextTable():
-                shown = _table(block)
-            case Command(text):
-                shown = Text(f"  {visible(text)}", style="green")
-            case _:
-                continue
-        console.print()
-        console.print(shown, soft_wrap=isinstance(block, Command))
+    for element in document.elements:
+        printable = _printable(element, prose_width)
+        if printable is not None:
+            console.print()
+            console.print(printable, soft_wrap=isinstance(element, Command))
+
+
+def _printable(element: Element, prose_width: int) -> Text | RichTable | None:
+    match element:
+        case Heading(text):
+            return Text(visible(text), style="bold cyan")
+        case Paragraph(text, aside):
+            paragraph = _wrapped(text, prose_width)
+            if aside:
+                paragraph.stylize("dim")
+            return paragraph
+        case Remarks(items):
+            return Text("\n").join(_remark(remark, prose_width) for remark in items)
+        case TextTable():
+            return _table(element)
+        case Command(text):
+            return Text(f"  {visible(text)}", style="green")
+        case Picture():
+            return None
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> Text:
+    filled = textwrap.fill(visible(text), width, subsequent_indent=indent, break_on_hyphens=False)
+    return Text(filled)
+
+
+def _remark(remark: Remark, width: int) -> Text:
+    title, text = remark
+    opening = f"! {title}."
+    wrapped = _wrapped(f"{opening} {text}", width, indent="  ")
+    wrapped.stylize("bold yellow", 0, len(opening))
+    return wrapped
 
 
 def _table(table: TextTable) -> RichTable:
-    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column, name in enumerate(table.header):
-        side = "left" if column < table.n_names else "right"
-        shown.add_column(Text(visible(name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+    rich_table = RichTable(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for column, heading in enumerate(table.header):
+        side: JustifyMethod = "left" if column < table.n_names else "right"
+        rich_table.add_column(Text(visible(heading)), justify=side, overflow="fold")
     for row in table.rows:
-        shown.add_row(*(Text(visible(cell)) for cell in row))
-    return shown
+        cells = [Text(visible(cell)) for cell in row]
+        rich_table.add_row(*cells)
+    return rich_table
