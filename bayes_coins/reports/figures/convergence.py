@@ -1,4 +1,4 @@
-"""Figures of how EM and the sampler got there."""
+"""Figures of how EM and the sampler reached their answers."""
 
 import arviz_plots
 import numpy as np
@@ -9,123 +9,221 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from bayes_coins.posterior.renaming import before_naming, name_coins
-from bayes_coins.reports.figures.series import Series, Source, with_draws
+from bayes_coins.reports.figures.plotted import (
+    ComparisonOrTree,
+    PlottedParameter,
+    parameters_of_tree,
+    plotted_parameters,
+)
 from bayes_coins.reports.figures.style import (
     GREY,
     INK,
-    label,
+    figure_of,
+    given_or_new_axes,
+    literal,
     new_figure,
-    one_axes,
-    plain_numbers,
+    plain_ticks,
     styled,
 )
+from bayes_coins.reports.names import height_name
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import evenly_spaced
 from em_baseline.checks import InputError
+from em_baseline.model.blocks import Block
 
-_MOST_STEPS, _MOST_DRAWS, _MOST_PANELS = 1000, 4000, 6
+_MOST_STEPS = 1000  # a longer path is thinned to this many
+_FIRST_STEPS = 100  # these are never thinned, since most of the climb is in them
+_MOST_STEPS_MARKED = 60  # more dots would run together
+_VISIBLE_SHORTFALL = 0.01  # in log likelihood; a path that ends nearer has reached the best optimum
+_MOST_DRAWS = 4000  # of all the chains together; more would only fill the panel with ink
+_MOST_TRACES = 6  # as many as fit on a page
 
 
 @styled
 def plot_steps(comparison: Comparison, ax: Axes | None = None) -> Figure:
-    """Draw what EM climbs, the log likelihood or the log posterior, by step."""
-    if not (fit := comparison.em):
+    """Draw what EM climbs, the log likelihood or the log posterior, by step.
+
+    If the path ends below the best optimum that is known, a dashed line marks that optimum.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        A result with an EM fit.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import bayes_coins as bc
+    >>> rounds = bc.Rounds(heads=[5, 9, 8, 4, 7], tosses=10)
+    >>> comparison = bc.compare(rounds, start=[0.6, 0.5], engine="exact", seed=1)
+    >>> (ax,) = bc.plot_steps(comparison).axes
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('step', 'log likelihood')
+    """
+    fit = comparison.em
+    if not fit:
         raise InputError("This result has no EM fit to draw.")
-    figure, ax = one_axes(ax, 2.6)
-    values = fit.path.log_likelihood + fit.path.log_prior
-    steps = np.union1d(evenly_spaced(values.size, _MOST_STEPS), np.arange(min(values.size, 100)))
-    ax.plot(steps, values[steps], ".-" if values.size <= 60 else "-", color=INK, linewidth=1.2)
-    if (best := fit.optima[0].height) > values[-1] + 0.01:
-        ax.axhline(best, color=GREY, linestyle="--", linewidth=1, label="the best optimum")
+    ax = given_or_new_axes(ax, height=2.6)
+
+    heights = fit.path.log_likelihood + fit.path.log_prior
+    first_steps = np.arange(min(heights.size, _FIRST_STEPS))
+    steps = np.union1d(evenly_spaced(heights.size, _MOST_STEPS), first_steps)
+    line_format = ".-" if heights.size <= _MOST_STEPS_MARKED else "-"
+    ax.plot(steps, heights[steps], line_format, color=INK, linewidth=1.2)
+
+    best_height = fit.optima[0].height
+    if best_height > heights[-1] + _VISIBLE_SHORTFALL:
+        ax.axhline(best_height, color=GREY, linestyle="--", linewidth=1, label="the best optimum")
         ax.legend(loc="center right")
-    plain_numbers(ax.xaxis, 10, integer=True)
-    plain_numbers(ax.yaxis, 5)
+
+    plain_ticks(ax.xaxis, 10, integer=True)
+    plain_ticks(ax.yaxis, 5)
     ax.set_xlabel("step" if fit.from_start else "accelerated step")
-    ax.set_ylabel("log likelihood" if fit.estimate == "ml" else "log posterior")
-    return figure
+    ax.set_ylabel(height_name(fit.estimate))
+    return figure_of(ax)
 
 
 @styled
-def plot_chains(source: Source) -> Figure:
-    """Draw ArviZ's trace plot of up to six free parameters, from a comparison or a tree."""
-    shown = _telling(with_draws(source))
-    figure = new_figure(0.5 + 1.2 * len(shown))
-    axes = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
-    for ax, series in zip(axes, shown, strict=True):
-        _trace(figure, ax, series, label(series.name, 60))
+def plot_chains(source: ComparisonOrTree) -> Figure:
+    """Draw ArviZ's trace plot of up to six free parameters.
+
+    These are the thetas (with items, each coin's first), and then such parameters as spreads and
+    slopes. If no theta is free, the first block that is takes their place.
+
+    Parameters
+    ----------
+    source : Comparison or DataTree
+        A result with a posterior, or a tree of draws.
+
+    Returns
+    -------
+    Figure
+        A new figure, with a panel for each parameter.
+    """
+    parameters = _worth_tracing(plotted_parameters(source))
+    figure = new_figure(0.5 + 1.2 * len(parameters))
+    axes = figure.subplots(len(parameters), sharex=True, squeeze=False)[:, 0]
+    for ax, parameter in zip(axes, parameters, strict=True):
+        _draw_trace(ax, parameter, title=literal(parameter.name, 60))
     axes[-1].set_xlabel("draw")
     return figure
 
 
 @styled
-def plot_label_switching(source: Source) -> Figure:
+def plot_label_switching(source: ComparisonOrTree) -> Figure:
     """Draw the chains as they were sampled beside the same chains once named, with both R-hats.
 
-    `source` is a comparison, a tree from `sample`, or a tree whose coins have not been named.
+    Parameters
+    ----------
+    source : Comparison or DataTree
+        A result with a posterior, a tree from `sample`, or a tree whose coins have not been named.
+
+    Returns
+    -------
+    Figure
+        A new figure, with a row of two panels for each parameter that `plot_chains` shows.
     """
-    tree = source.tree if isinstance(source, Comparison) else source
-    if tree is None:
-        raise InputError("This result has no draws.")
-    raw = before_naming(tree)
-    ours = "labels" in tree.children and "named" not in tree["posterior"].attrs
-    named = _telling(with_draws(tree if ours else name_coins(tree)))
-    sampled = {series.name: series for series in with_draws(raw)}
-    figure = new_figure(0.6 + 1.35 * len(named))
-    axes = figure.subplots(len(named), 2, sharex=True, sharey="row", squeeze=False)
-    for row, own in zip(axes, named, strict=True):
-        for ax, series, state in zip(
-            row, (sampled.get(own.name, own), own), ("as drawn", "named"), strict=True
-        ):
-            assert series.draws is not None
-            r_hat = (
-                f": R-hat {array_stats.rhat(series.draws):.2f}"
-                if min(series.draws.shape) > 1
-                else ""
-            )
-            _trace(figure, ax, series, f"{label(series.name, 20)}, {state}{r_hat}")
+    tree, blocks = _tree_and_blocks(source)
+    raw_tree = before_naming(tree)
+    named_tree = tree if _is_named(tree) else name_coins(tree)
+    named_parameters = _worth_tracing(parameters_of_tree(named_tree, blocks))
+    raw_parameters = {raw.name: raw for raw in parameters_of_tree(raw_tree, blocks)}
+
+    figure = new_figure(0.6 + 1.35 * len(named_parameters))
+    axes = figure.subplots(len(named_parameters), 2, sharex=True, sharey="row", squeeze=False)
+    for (left, right), named in zip(axes, named_parameters, strict=True):
+        raw = raw_parameters.get(named.name, named)
+        _draw_trace(left, raw, title=_title_with_r_hat(raw, "as drawn"))
+        _draw_trace(right, named, title=_title_with_r_hat(named, "named"))
     for ax in axes[-1]:
         ax.set_xlabel("draw")
     return figure
 
 
-def _telling(every: list[Series]) -> list[Series]:
-    """Return the thetas or, if none is free, what is. With items, each coin's first."""
-    first = [s for s in every if (s.block, s.label) == (every[0].block, every[0].label)]
-    return (first + [s for s in every if s.block in ("spread", "slopes")])[:_MOST_PANELS]
+def _tree_and_blocks(source: ComparisonOrTree) -> tuple[xr.DataTree, tuple[Block, ...]]:
+    """Return the draws, and the model's blocks if they are known."""
+    if isinstance(source, Comparison):
+        tree = source.tree
+        blocks = source.problem.space.blocks
+    else:
+        tree = source
+        blocks = ()
+    if tree is None:
+        raise InputError("This result has no draws.")
+    return tree, blocks
 
 
-def _trace(figure: Figure, ax: Axes, series: Series, title: str) -> None:
-    assert series.draws is not None
-    n_chains, n_draws = series.draws.shape
+def _is_named(tree: xr.DataTree) -> bool:
+    """Say whether `sample` or `compare` made this tree, and named its coins."""
+    # The attribute "named" is there only to say "no".
+    return "labels" in tree.children and "named" not in tree["posterior"].attrs
+
+
+def _worth_tracing(parameters: list[PlottedParameter]) -> list[PlottedParameter]:
+    """Return each coin's first free parameter, and then those that modify the thetas."""
+    sampled = [parameter for parameter in parameters if parameter.draws is not None]
+    if not sampled:
+        raise InputError("This result has no draws of a free parameter.")
+    leading = [parameter for parameter in sampled if parameter.is_counterpart_of(sampled[0])]
+    modifiers = [parameter for parameter in sampled if parameter.kind.modifies_theta]
+    return (leading + modifiers)[:_MOST_TRACES]
+
+
+def _title_with_r_hat(parameter: PlottedParameter, state: str) -> str:
+    assert parameter.draws is not None
+    title = f"{literal(parameter.name, 20)}, {state}"
+    n_chains, n_draws = parameter.draws.shape
+    if n_chains > 1 and n_draws > 1:
+        title += f": R-hat {array_stats.rhat(parameter.draws):.2f}"
+    return title
+
+
+def _draw_trace(ax: Axes, parameter: PlottedParameter, title: str) -> None:
+    assert parameter.draws is not None
+    n_chains, n_draws = parameter.draws.shape
     kept = evenly_spaced(n_draws, _MOST_DRAWS // n_chains)
-    coords = {"chain": np.arange(n_chains), "draw": kept}
-    draws = xr.Dataset({"value": (("chain", "draw"), series.draws[:, kept])}, coords)
-    places = xr.DataTree.from_dict(
+    draws = xr.Dataset(
+        {"value": (("chain", "draw"), parameter.draws[:, kept])},
+        coords={"chain": np.arange(n_chains), "draw": kept},
+    )
+    # ArviZ draws on existing axes if it is given a tree that says which each variable has.
+    targets = xr.DataTree.from_dict(
         {
-            "/": xr.Dataset({"figure": np.array(figure, dtype=object)}),
+            "/": xr.Dataset({"figure": np.array(figure_of(ax), dtype=object)}),
             "plot": xr.Dataset({"value": np.array(ax, dtype=object)}),
         }
     )
+    collection = arviz_plots.PlotCollection(
+        draws,
+        targets,
+        backend="matplotlib",
+        aes={"color": ["chain"]},
+        color=_chain_colours(parameter.colour),
+    )
     arviz_plots.plot_trace(
         xr.DataTree.from_dict({"posterior": draws}),
-        plot_collection=arviz_plots.PlotCollection(
-            draws,
-            places,
-            backend="matplotlib",
-            aes={"color": ["chain"]},
-            color=_shades(series.shade),
-        ),
+        plot_collection=collection,
         visuals={
             "trace": {"width": 0.5, "alpha": 0.6, "rasterized": True},
-            **dict.fromkeys(("title", "xlabel", "divergence", "ticklabels"), False),
+            "title": False,
+            "xlabel": False,
+            "divergence": False,
+            "ticklabels": False,
         },
     )
     ax.set_title(title, loc="left")
-    plain_numbers(ax.yaxis, 4)
+    plain_ticks(ax.yaxis, 4)
     ax.margins(x=0)
 
 
-def _shades(base: str) -> list[str]:
+def _chain_colours(coin_colour: str) -> list[str]:
     """Return a coin's colour from dark to light, to tell its chains apart."""
-    rgb = np.array(to_rgb(base))
-    return [to_hex(tuple(c)) for c in (0.3 * rgb, 0.65 * rgb, rgb, 0.5 + 0.5 * rgb)]
+    rgb = np.array(to_rgb(coin_colour))
+    shades = (0.3 * rgb, 0.65 * rgb, rgb, 0.5 + 0.5 * rgb)
+    return [to_hex(tuple(shade)) for shade in shades]

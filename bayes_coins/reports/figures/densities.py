@@ -1,4 +1,7 @@
-"""The parameters one by one: each posterior, with both methods' intervals."""
+"""The parameters one by one: each posterior, with both methods' intervals.
+
+In a panel, the density rises from 0 to a height of 1, and the intervals hang below it.
+"""
 
 from collections.abc import Sequence
 
@@ -8,117 +11,203 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import betaln, xlog1py, xlogy
 
-from bayes_coins.reports.figures.series import Series, Source, series_of
+from bayes_coins.reports.figures.plotted import (
+    ComparisonOrTree,
+    IntervalEstimate,
+    PlottedParameter,
+    plotted_parameters,
+)
 from bayes_coins.reports.figures.style import (
     GREY,
     INK,
-    label,
+    figure_of,
+    literal,
     new_figure,
-    one_axes,
-    plain_numbers,
+    plain_ticks,
     styled,
 )
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError
+from em_baseline.model.blocks import Beta, Dirichlet, Entry
 
-_MOST_IN_A_COLUMN = 20
+_MOST_IN_A_COLUMN = 20  # panels, which already make a figure several pages long
+_BULK = (0.001, 0.999)  # quantiles; the few draws beyond would squeeze the curve into a spike
+_FEWEST_DRAWS = 20  # fewer give no density worth drawing
+_NARROWEST_BULK = 1e-14  # draws that lie closer together differ only by rounding
+_NARROW_AXIS = 0.004  # within this range the ticks have so many digits that fewer fit
+_EDGE = 1e-15  # a prior is drawn this far inside 0 and 1, where it may be infinite
 
 
 @styled
-def plot_posterior(source: Source, axes: Sequence[Axes] | None = None) -> Figure:
+def plot_posterior(source: ComparisonOrTree, axes: Sequence[Axes] | None = None) -> Figure:
     """Draw each free parameter's posterior, with EM's estimate and both intervals.
 
-    `source` is a comparison or a tree of draws. The thetas share one axis, and so do the weights. A
-    prior that is not flat is dashed. With items, `plot_profiles` has the thetas. `axes` needs one
-    for each parameter, the thetas first.
+    The thetas share one scale, and so do the weights. A prior that is not flat is dashed. With
+    items, the thetas are left to `plot_profiles` unless nothing else is free.
+
+    Parameters
+    ----------
+    source : Comparison or DataTree
+        A result, or a tree of draws. A tree gives only the posterior, with its 95% interval.
+    axes : sequence of Axes, optional
+        Where to draw: one for each parameter, the thetas first. By default a new figure is made.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import bayes_coins as bc
+    >>> rounds = bc.Rounds(heads=[5, 9, 8, 4, 7], tosses=10)
+    >>> figure = bc.plot_posterior(bc.compare(rounds, engine="exact", seed=1))
+    >>> [ax.get_title("left") for ax in figure.axes]
+    ['theta A', 'theta B', 'weight A', 'weight B']
     """
-    every = series_of(source)
-    free = [s for s in every if s.block != "theta" or s.label is None] or every
+    free = plotted_parameters(source)
     if not free:
         raise InputError("Every theta and weight is fixed, so there is nothing to draw.")
+    shown = [parameter for parameter in free if not parameter.is_item_theta] or free
+
     if axes is None:
-        main = "theta" if free[0].block == "theta" else "weights"
-        # Spreads and slopes go below the shorter column, or make the second.
-        columns = [
-            [s for s in free if s.block == block] for block in dict.fromkeys((main, "weights"))
-        ]
-        columns += [[]] * (len(columns) == 1)
-        for block in dict.fromkeys(s.block for s in free if s.block not in (main, "weights")):
-            min(columns, key=len).extend(s for s in free if s.block == block)
-        columns = [column[:_MOST_IN_A_COLUMN] for column in columns if column]
-        n_rows, free = max(map(len, columns)), [series for column in columns for series in column]
-        figure = new_figure(0.2 + n_rows * (1.0 if free[0].draws is None else 1.5))
-        grid = figure.add_gridspec(n_rows, len(columns))
-        axes = [
-            figure.add_subplot(grid[row, place])
-            for place, column in enumerate(columns)
-            for row in range(len(column))
-        ]
-    for ax, series in zip(np.ravel(np.array(axes)), free, strict=True):
-        figure, _ = one_axes(ax, 0)
-        alike = [s for s in free if s.block == series.block and s.label == series.label]
-        _draw(ax, series, _limits(alike))
-    return figure
+        columns = _in_columns(shown)
+        shown = [parameter for column in columns for parameter in column]
+        axes = _new_axes(columns)
+    panels = np.ravel(np.array(axes))
+    for ax, parameter in zip(panels, shown, strict=True):
+        counterparts = [other for other in shown if other.is_counterpart_of(parameter)]
+        _draw_panel(ax, parameter, _common_limits(counterparts))
+    return figure_of(panels[-1])
 
 
-def _limits(alike: list[Series]) -> tuple[float, float]:
-    values = [
-        value
-        for s in alike
-        for _, middle, ends in s.bars
-        for value in (middle, *ends)
-        if np.isfinite(ends).all()
+def _in_columns(parameters: list[PlottedParameter]) -> list[list[PlottedParameter]]:
+    """Set the thetas beside the weights, and put each further block below the shorter column."""
+    thetas = []
+    weights = []
+    further_blocks: dict[str, list[PlottedParameter]] = {}
+    for parameter in parameters:
+        if parameter.kind.is_theta:
+            thetas.append(parameter)
+        elif parameter.kind.is_weights:
+            weights.append(parameter)
+        else:
+            further_blocks.setdefault(parameter.kind.name, []).append(parameter)
+
+    columns = [thetas, weights] if thetas else [weights, []]
+    for block in further_blocks.values():
+        shorter = min(columns, key=len)
+        shorter.extend(block)
+    return [column[:_MOST_IN_A_COLUMN] for column in columns if column]
+
+
+def _new_axes(columns: list[list[PlottedParameter]]) -> list[Axes]:
+    """Make a figure, and return its axes column by column."""
+    n_rows = max(len(column) for column in columns)
+    has_draws = columns[0][0].draws is not None
+    row_height = 1.5 if has_draws else 1.0
+    figure = new_figure(0.2 + n_rows * row_height)
+    grid = figure.add_gridspec(n_rows, len(columns))
+    return [
+        figure.add_subplot(grid[row, place])
+        for place, column in enumerate(columns)
+        for row in range(len(column))
     ]
-    values += [
-        end for s in alike if s.draws is not None for end in np.quantile(s.draws, [0.001, 0.999])
-    ]
-    low, high = (min(values), max(values)) if values else (-1.0, 1.0)
-    room = 0.04 * (high - low) or 1e-3
-    return low - room, high + room
 
 
-def _draw(ax: Axes, series: Series, limits: tuple[float, float]) -> None:
-    peak = None if series.draws is None else _draw_density(ax, series.draws.ravel(), series.shade)
-    if series.prior and peak:
-        grid, (heads, tails) = (
-            np.linspace(max(limits[0], 1e-15), min(limits[1], 1 - 1e-15), 200),
-            series.prior,
-        )
-        density = (
-            np.exp(xlogy(heads - 1, grid) + xlog1py(tails - 1, -grid) - betaln(heads, tails)) / peak
-        )
-        ax.plot(grid, density, "--", color=GREY, linewidth=1.2)
-        ax.text(1, 1.03, "- - prior", color=GREY, fontsize=9, ha="right", transform=ax.transAxes)
-    heights = -0.2 - 0.3 * np.arange(len(series.bars))
-    for height, (method, value, ends) in zip(heights, series.bars, strict=True):
-        ink = INK if method != "posterior" and len(series.bars) > 1 else series.shade
-        ax.plot(np.clip(ends, *limits), [height] * 2, color=ink, linewidth=2, solid_capstyle="butt")
-        marker = (
-            "o"
-            if method == "posterior"
-            else "D"
-            if limits[0] <= value <= limits[1]
-            else "<>"[int(value > limits[0])]
-        )
-        ax.plot(np.clip(value, *limits), height, marker, color=ink, markersize=5.5, clip_on=False)
-    ax.set(xlim=limits, ylim=(heights[-1] - 0.18, 0 if series.draws is None else 1.05))
-    ax.set_yticks(heights, [bar[0] for bar in series.bars], fontsize=9)
+def _common_limits(parameters: list[PlottedParameter]) -> tuple[float, float]:
+    """Return a range that holds these parameters' finite intervals and nearly all their draws."""
+    values: list[float] = []
+    for parameter in parameters:
+        for estimate in parameter.estimates:
+            if np.isfinite(estimate.interval).all():
+                values.append(estimate.value)
+                values.extend(estimate.interval)
+        if parameter.draws is not None:
+            values.extend(np.quantile(parameter.draws, _BULK))
+    low = min(values, default=-1.0)
+    high = max(values, default=1.0)
+    margin = 0.04 * (high - low) or 1e-3
+    return low - margin, high + margin
+
+
+def _draw_panel(ax: Axes, parameter: PlottedParameter, limits: tuple[float, float]) -> None:
+    top = 0.0
+    if parameter.draws is not None:
+        top = 1.05
+        peak = _draw_density(ax, parameter.draws.ravel(), parameter.colour)
+        prior = _informative_prior(parameter.entry) if parameter.entry else None
+        if peak and prior:
+            _draw_prior(ax, prior, peak, limits)
+
+    estimates = parameter.estimates
+    heights = -0.2 - 0.3 * np.arange(len(estimates))
+    for height, estimate in zip(heights, estimates, strict=True):
+        is_main = estimate.is_posterior or len(estimates) == 1
+        colour = parameter.colour if is_main else INK
+        ends = np.clip(estimate.interval, *limits)
+        ax.plot(ends, [height, height], color=colour, linewidth=2, solid_capstyle="butt")
+        value = np.clip(estimate.value, *limits)
+        marker = _marker(estimate, limits)
+        ax.plot(value, height, marker, color=colour, markersize=5.5, clip_on=False)
+
+    ax.set(xlim=limits, ylim=(heights[-1] - 0.18, top))
+    ax.set_yticks(heights, [estimate.method for estimate in estimates], fontsize=9)
     ax.tick_params(left=False)
     ax.spines["left"].set_visible(False)
-    plain_numbers(ax.xaxis, 4 if limits[1] - limits[0] > 0.004 else 3)
-    ax.set_title(label(series.name, 40), loc="left")
+    low, high = limits
+    plain_ticks(ax.xaxis, 4 if high - low > _NARROW_AXIS else 3)
+    ax.set_title(literal(parameter.name, 40), loc="left")
 
 
-def _draw_density(ax: Axes, draws: Floats, shade: str) -> float | None:
-    """Draw the curve with a height of 1, and return its real height."""
-    # A few far draws would squeeze the rest of the curve into a spike.
-    low, high = np.quantile(draws, [0.001, 0.999])
-    if high - low <= 1e-14 or draws.size < 20:
+def _marker(estimate: IntervalEstimate, limits: tuple[float, float]) -> str:
+    """Return a dot for the posterior, and for EM a diamond or, if it is off the axis, an arrow."""
+    low, high = limits
+    if estimate.is_posterior:
+        return "o"
+    if low <= estimate.value <= high:
+        return "D"
+    return ">" if estimate.value > high else "<"
+
+
+def _draw_density(ax: Axes, draws: Floats, colour: str) -> float | None:
+    """Draw the curve with a height of 1, and return its real height; None if there is no curve."""
+    low, high = np.quantile(draws, _BULK)
+    if high - low <= _NARROWEST_BULK or draws.size < _FEWEST_DRAWS:
         return None
-    inner = draws[(draws >= low) & (draws <= high)]
+    bulk = draws[(draws >= low) & (draws <= high)]
     # Sheather and Jones's bandwidth keeps separate modes sharp, where rules of thumb blur them.
     with np.errstate(all="ignore"):
-        grid, density, _ = array_stats.kde(inner, grid_len=256, bw="isj", bw_fct=1.3)
-    ax.fill_between(grid, density / density.max(), color=shade, alpha=0.25, linewidth=0)
-    ax.plot(grid, density / density.max(), color=shade, linewidth=1.4)
-    return float(density.max())
+        grid, density, _ = array_stats.kde(bulk, grid_len=256, bw="isj", bw_fct=1.3)
+    peak = density.max()
+    ax.fill_between(grid, density / peak, color=colour, alpha=0.25, linewidth=0)
+    ax.plot(grid, density / peak, color=colour, linewidth=1.4)
+    return float(peak)
+
+
+def _informative_prior(entry: Entry) -> tuple[float, float] | None:
+    """Return the two counts of a number's Beta prior; None if it is flat, or is not a Beta."""
+    match entry.block.prior:
+        case Beta(heads, tails):
+            alpha = float(heads[entry.coin, entry.place])
+            beta = float(tails[entry.coin, entry.place])
+            is_flat = alpha == beta == 1
+        case Dirichlet(concentration):  # under which each weight alone is a Beta
+            alpha = float(concentration[entry.coin])
+            beta = float(concentration.sum() - alpha)
+            is_flat = bool((concentration == 1).all())
+        case _:
+            return None
+    return None if is_flat else (alpha, beta)
+
+
+def _draw_prior(
+    ax: Axes, prior: tuple[float, float], peak: float, limits: tuple[float, float]
+) -> None:
+    """Draw a Beta density on the scale of a posterior whose real height is `peak`."""
+    alpha, beta = prior
+    low, high = limits
+    grid = np.linspace(max(low, _EDGE), min(high, 1 - _EDGE), 200)
+    log_density = xlogy(alpha - 1, grid) + xlog1py(beta - 1, -grid) - betaln(alpha, beta)
+    ax.plot(grid, np.exp(log_density) / peak, "--", color=GREY, linewidth=1.2)
+    ax.text(1, 1.03, "- - prior", color=GREY, fontsize=9, ha="right", transform=ax.transAxes)

@@ -1,110 +1,171 @@
 """The data against the fit."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
+from bayes_coins.reports.figures.legends import Legend, handle, legend_above_axes
 from bayes_coins.reports.figures.style import (
     INK,
-    colour,
-    key,
-    label,
-    legend_above,
-    one_axes,
-    plain_numbers,
+    figure_of,
+    given_or_new_axes,
+    literal,
+    palette_colour,
+    plain_ticks,
     styled,
 )
 from bayes_coins.reports.names import em_name
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.results.predictive import funnel, histogram, suits_a_funnel
-from bayes_coins.wording import percent
-from em_baseline.arrays import evenly_spaced
+from bayes_coins.results.predictive import Histogram, funnel, histogram, suits_a_funnel
+from bayes_coins.wording import Vocabulary, percent
+from em_baseline.arrays import Floats, Ints, evenly_spaced
 from em_baseline.checks import InputError
 
-_MOST_POINTS = 12_000
-_DATA = "#6b7680"
+_MOST_POINTS = 12_000  # more would only hide one another
+_MOST_BINS_MARKED = 25  # more dots would run together
+_DATA_COLOUR = "#6b7680"  # a grey, since the data belongs to no one coin
+_BAND_COLOUR = "#f5e9a8"  # a pale yellow, which shows through the grey bars
 
 
 @styled
 def plot_fit(comparison: Comparison, ax: Axes | None = None) -> Figure:
-    """Draw the data against the fit: a histogram or, where sizes vary a lot, a funnel."""
+    """Draw the data against the fit: a histogram or, where sizes vary a lot, a funnel.
+
+    The histogram has the counts that each coin and the whole mixture are expected to give and, if
+    there is a posterior, a predictive band. The funnel has each unit's share of heads against its
+    tosses, within a band for each coin.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        A result of either method, or of both.
+    ax : Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import bayes_coins as bc
+    >>> rounds = bc.Rounds(heads=[5, 9, 8, 4, 7], tosses=10)
+    >>> (ax,) = bc.plot_fit(bc.compare(rounds, engine="exact", seed=1)).axes
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['observed', '95% predictive band', "EM's fit", 'A', 'B']
+    """
     if not comparison.rounds.total_tosses:
         raise InputError("There are no tosses to draw.")
-    figure, ax = one_axes(ax, 4.0)
-    legend_above(ax, (_funnel if suits_a_funnel(comparison) else _histogram)(ax, comparison))
-    return figure
+    ax = given_or_new_axes(ax, height=4.0)
+    if suits_a_funnel(comparison):
+        legend = _draw_funnel(ax, comparison)
+    else:
+        legend = _draw_histogram(ax, comparison)
+    legend_above_axes(ax, legend)
+    return figure_of(ax)
 
 
-def _histogram(ax: Axes, comparison: Comparison) -> list[tuple[Artist, str]]:
-    found, words = histogram(comparison), comparison.words
-    edges = found.edges * (found.tosses or 1)
+# The histogram
+
+
+def _draw_histogram(ax: Axes, comparison: Comparison) -> Legend:
+    counts = histogram(comparison)
+    edges = counts.edges
+    if counts.tosses:  # then the axis counts heads, and not their share
+        edges = edges * counts.tosses
     middles = (edges[1:] + edges[:-1]) / 2
-    bars = ax.bar(middles, found.observed, np.diff(edges) * 0.9, color=_DATA, alpha=0.4)
-    entries: list[tuple[Artist, str]] = [(bars[0], "observed")]
-    if found.band is not None:
-        band = ax.stairs(
-            found.band[1], edges, baseline=found.band[0], fill=True, color="#f5e9a8", zorder=0
-        )
-        entries.append((band, f"{percent(comparison.level)} predictive band"))
-    total = ax.plot(
-        middles,
-        found.expected.sum(axis=0),
-        ".-" if middles.size <= 25 else "-",
-        color=INK,
-        linewidth=1.8,
-    )
-    entries.append(
-        (total[0], f"{em_name(comparison)}'s fit" if comparison.em else "posterior mean")
-    )
-    for coin, name in enumerate(comparison.coins if len(comparison.coins) > 1 else ()):
-        entries.append(
-            (
-                ax.plot(middles, found.expected[coin], color=colour(coin), linewidth=1.3)[0],
-                label(name),
-            )
-        )
-    what, heads = words.unit if found.by_unit else "measurement", label(words.heads or "heads")
-    about = f"{heads} out of {found.tosses}" if found.tosses else f"share of {heads} in the {what}"
-    ax.set(xlabel=about, ylabel=f"{what}s", ylim=(0, None))
-    plain_numbers(ax.xaxis, 10 if found.tosses else 5, integer=bool(found.tosses))
-    plain_numbers(ax.yaxis, 5, integer=True)
-    return entries
+
+    bars = ax.bar(middles, counts.observed, np.diff(edges) * 0.9, color=_DATA_COLOUR, alpha=0.4)
+    legend: Legend = [(bars[0], "observed")]
+
+    if counts.band is not None:
+        lower, upper = counts.band
+        band = ax.stairs(upper, edges, baseline=lower, fill=True, color=_BAND_COLOUR, zorder=0)
+        legend.append((band, f"{percent(comparison.level)} predictive band"))
+
+    line_format = ".-" if middles.size <= _MOST_BINS_MARKED else "-"
+    (line,) = ax.plot(middles, counts.expected.sum(axis=0), line_format, color=INK, linewidth=1.8)
+    legend.append((line, f"{em_name(comparison)}'s fit" if comparison.em else "posterior mean"))
+
+    if len(comparison.coins) > 1:
+        for coin, name in enumerate(comparison.coins):
+            colour = palette_colour(coin)
+            (line,) = ax.plot(middles, counts.expected[coin], color=colour, linewidth=1.3)
+            legend.append((line, literal(name)))
+
+    _label_histogram(ax, counts, comparison.words)
+    return legend
 
 
-def _funnel(ax: Axes, comparison: Comparison) -> list[tuple[Artist, str]]:
-    found, words, patterns = (
-        funnel(comparison),
-        comparison.words,
-        comparison.problem.patterns.tossed,
-    )
+def _label_histogram(ax: Axes, counts: Histogram, words: Vocabulary) -> None:
+    counted = words.unit if counts.by_unit else "measurement"
+    heads = literal(words.heads_noun)
+    if counts.tosses:
+        ax.set_xlabel(f"{heads} out of {counts.tosses}")
+        plain_ticks(ax.xaxis, 10, integer=True)
+    else:
+        ax.set_xlabel(f"share of {heads} in the {counted}")
+        plain_ticks(ax.xaxis, 5)
+    ax.set(ylabel=f"{counted}s", ylim=(0, None))
+    plain_ticks(ax.yaxis, 5, integer=True)
+
+
+# The funnel
+
+
+def _draw_funnel(ax: Axes, comparison: Comparison) -> Legend:
+    patterns = comparison.problem.patterns.tossed
     shown = evenly_spaced(len(patterns), _MOST_POINTS)
-    tosses, share = patterns.tosses[shown], (patterns.heads / patterns.tosses)[shown]
-    size = np.minimum(patterns.counts[shown] ** 0.7, 30) * np.clip(150 / np.sqrt(shown.size), 2, 16)
-    ax.scatter(tosses, share, size, _DATA, alpha=0.35, linewidths=0, rasterized=True)
-    entries: list[tuple[Artist, str]] = [(key("o", _DATA, alpha=0.5), f"{words.unit}s")]
+    tosses = patterns.tosses[shown]
+    shares = patterns.heads[shown] / tosses
+    areas = _dot_areas(patterns.counts[shown])
+    ax.scatter(tosses, shares, areas, _DATA_COLOUR, alpha=0.35, linewidths=0, rasterized=True)
+    legend: Legend = [(handle("o", _DATA_COLOUR, alpha=0.5), f"{comparison.words.unit}s")]
+
+    bands = funnel(comparison)
     for coin, name in enumerate(comparison.coins):
-        ax.fill_between(
-            found.tosses, *found.ends[:, coin], color=colour(coin), alpha=0.13, linewidth=0
-        )
-        ax.plot(found.tosses, found.ends[:, coin].T, color=colour(coin), linewidth=0.8)
-        line = ax.plot(
-            found.tosses[[0, -1]], [found.rate[coin]] * 2, color=colour(coin), linewidth=2
-        )[0]
-        entries.append((line, f"{label(name)}, with its {percent(comparison.level)} band"))
-    # The smallest units reach 0 and 1, and would squeeze all the others.
-    large = tosses >= np.sqrt(tosses.min() * 1.0 * tosses.max())
-    low, high = min(share[large].min(), found.rate.min()), max(share[large].max(), found.rate.max())
-    room = 0.25 * (high - low) + 1e-12
-    ax.set_ylim(max(low - room, -0.1 * room), min(high + room, 1 + 0.1 * room))
-    ax.set(xscale="log", ylabel=f"share of {label(words.heads or 'heads')}")
-    ax.set_xlabel(
-        label(words.tosses)
-        if words.tosses
-        else f"{'trials' if words.heads else 'tosses'} in the {words.unit}"
-    )
+        colour = palette_colour(coin)
+        lower, upper = bands.ends[:, coin]
+        ax.fill_between(bands.tosses, lower, upper, color=colour, alpha=0.13, linewidth=0)
+        ax.plot(bands.tosses, lower, color=colour, linewidth=0.8)
+        ax.plot(bands.tosses, upper, color=colour, linewidth=0.8)
+        rate = bands.rate[coin]
+        (line,) = ax.plot(bands.tosses[[0, -1]], [rate, rate], color=colour, linewidth=2)
+        legend.append((line, f"{literal(name)}, with its {percent(comparison.level)} band"))
+
+    ax.set_ylim(_share_limits(tosses, shares, bands.rate))
+    _label_funnel(ax, comparison.words)
+    return legend
+
+
+def _dot_areas(n_units: np.ndarray) -> Floats:
+    """Make a dot larger if it stands for more units, and all of them smaller if they are many."""
+    area_of_one_unit = np.clip(150 / np.sqrt(n_units.size), 2, 16)
+    return np.asarray(np.minimum(n_units**0.7, 30) * area_of_one_unit)
+
+
+def _share_limits(tosses: Ints, shares: Floats, rates: Floats) -> tuple[float, float]:
+    """Return a range that holds the coins' rates and the larger units' shares.
+
+    The smallest units reach 0 and 1, and would squeeze all the others.
+    """
+    middle_of_log_axis = np.sqrt(float(tosses.min()) * tosses.max())
+    of_large_units = shares[tosses >= middle_of_log_axis]
+    low = min(of_large_units.min(), rates.min())
+    high = max(of_large_units.max(), rates.max())
+    margin = 0.25 * (high - low) + 1e-12
+    overhang = 0.1 * margin  # past 0 and 1, so that the dots there are whole
+    return max(low - margin, -overhang), min(high + margin, 1 + overhang)
+
+
+def _label_funnel(ax: Axes, words: Vocabulary) -> None:
+    ax.set(xscale="log", ylabel=f"share of {literal(words.heads_noun)}")
+    if words.tosses:
+        ax.set_xlabel(literal(words.tosses))
+    else:
+        ax.set_xlabel(f"{words.tosses_noun} in the {words.unit}")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
-    plain_numbers(ax.yaxis, 6)
-    return entries
+    plain_ticks(ax.yaxis, 6)

@@ -1,13 +1,15 @@
-"""Every public figure."""
+"""Every public figure, under the name by which a report's `Picture` asks for it."""
 
+from bayes_coins.reports.figures.choice import plot_choice
 from bayes_coins.reports.figures.convergence import plot_chains, plot_label_switching, plot_steps
 from bayes_coins.reports.figures.curves import plot_covariates, plot_weights
 from bayes_coins.reports.figures.densities import plot_posterior
 from bayes_coins.reports.figures.fit import plot_fit
+from bayes_coins.reports.figures.groups import plot_groups
 from bayes_coins.reports.figures.items import plot_pairs, plot_profiles
 from bayes_coins.reports.figures.joint import plot_joint
-from bayes_coins.reports.figures.overviews import plot_choice, plot_groups, plot_study
 from bayes_coins.reports.figures.rounds import plot_labels
+from bayes_coins.reports.figures.study import plot_study
 
 __all__ = [
     "plot_chains",
