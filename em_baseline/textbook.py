@@ -4,8 +4,9 @@ Each round picks a coin with the chances `weights`, and tosses it. Coin k lands 
 chance `theta[k]`. Only the heads are recorded, and never the coin. See Do and Batzoglou, "What is
 the expectation maximization algorithm?", Nature Biotechnology 26:897 (2008).
 
-These functions run the demo, `--start`, the tables of `--show-steps` and the textbook engine.
-Here is the paper's first step:
+These functions run the demo, `--start`, the tables of `--show-steps` and the textbook engine. The
+paper knows that the weights are equal, so the demo keeps them so, and drops those of `m_step`.
+Here is its first step:
 
 >>> heads, tosses = np.array([5, 9, 8, 4, 7]), np.array([10, 10, 10, 10, 10])
 >>> responsibilities = e_step(heads, tosses, np.array([0.6, 0.5]), np.array([0.5, 0.5]))

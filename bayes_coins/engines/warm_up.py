@@ -5,8 +5,8 @@ The cheapest recipe that works is taken:
 1. Independent jumps from a mixture of t's at the optima, if most are accepted.
 2. With many parameters, jumps in turn with conjugate sweeps, Hamiltonian moves or both, if they
    soon forget their start. Jumps alone would stick in the tails of thetas near 0 or 1.
-3. A blend of every move, with the mixture fitted to the chains' own draws. This is for the ridges
-   and funnels that spare coins make.
+3. A blend of every move, with the mixture fitted to the chains' own draws. This is for the long,
+   bent and narrowing ridges that spare coins give the posterior.
 """
 
 import math

@@ -35,7 +35,8 @@ from bayes_coins.kernel.vectors import add_product, copy, dot
 from em_baseline.arrays import Floats, Ints
 
 JUMP, WALK, HAMILTONIAN, GIBBS, SWAP, REGROUP, MOMENTS = MOVES = range(7)
-# These change the scratch point in place, and are compiled only if a cycle has them.
+# These are compiled only if a cycle has them. Each changes `scratch.point`, the working copy of the
+# parameters, in place. `compiling` explains routines and the decorators.
 ROUTINES = {GIBBS: sweep, SWAP: swap, REGROUP: regroup, MOMENTS: shift_moments}
 
 _UNKNOWN = 1e300  # stands for a log density that has not been worked out
@@ -112,7 +113,7 @@ def run_chain(
                 log_ratio = _walk(rng, model, proposal, state)
             elif move == HAMILTONIAN:
                 new_height, log_ratio = _leapfrog(rng, model, pointer, recipe, state, height)
-            else:
+            else:  # one of ROUTINES, such as the sweep
                 log_ratio = call(addresses[move], pointer, VALUE, rng)
                 sort(point, layout)
                 pack(point, layout, state.proposed)

@@ -12,6 +12,8 @@ from bayes_coins.kernel.density import log_density
 @Routine
 def sweep(pointer: ModelPointer, _wanted: int, rng: Generator) -> float:
     """Draw the labels, and then whichever of theta and the weights is conjugate given them."""
+    # Asked for LABELS, the density draws them. It leaves each coin's heads and tails in `totals`,
+    # and its units in the `gradient`'s weight column.
     log_density(pointer, LABELS, rng)
     model = pointer[0]
     point = model.scratch.point

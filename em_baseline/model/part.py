@@ -1,7 +1,8 @@
 """What a part of the model must supply. The parts themselves are in `parts`.
 
-Every hook has a default that changes nothing, but `shortcuts` is empty by default. So a new part is
-slow until it is tuned, or is refused in a sentence, and is never silently ignored.
+A part must have `name` and `of`, and if it has a block, the loadings or the law for that block's
+role. Every other hook has a default that changes nothing, but `shortcuts` is empty by default. So a
+new part is slow until it is tuned, or is refused in a sentence, and is never silently ignored.
 """
 
 from dataclasses import dataclass
@@ -93,7 +94,7 @@ class Part:
     def check_possible(self, space: Space, patterns: Patterns, rounds: Rounds) -> None:
         """Raise InputError if it cannot be fitted to these rounds; new ones need not pass."""
 
-    # Its terms of the density, which are also what its draws are made from
+    # Its terms of the density, from which heads are simulated too
 
     def log_odds(self, values: Floats, item: np.ndarray, covariates: Floats) -> Floats:
         """For a block of the role RATE, return what it adds in each cell: (…, coin, cell)."""
@@ -137,7 +138,7 @@ class Part:
 
     @property
     def can_explain_anything(self) -> bool:
-        """Whether its values can make any thetas fit fairly, so that the prior has a mode."""
+        """Whether a large value of it excuses any thetas, which gives the posterior another mode."""
         return False
 
     # Its words

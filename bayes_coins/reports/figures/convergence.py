@@ -172,6 +172,7 @@ def _worth_tracing(parameters: list[PlottedParameter]) -> list[PlottedParameter]
         raise InputError("This result has no draws of a free parameter.")
     leading = [parameter for parameter in sampled if parameter.is_counterpart_of(sampled[0])]
     modifiers = [parameter for parameter in sampled if parameter.kind.modifies_theta]
+    modifiers = [parameter for parameter in modifiers if parameter not in leading]
     return (leading + modifiers)[:_MOST_TRACES]
 
 

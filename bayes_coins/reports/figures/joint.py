@@ -102,7 +102,7 @@ def _chosen_thetas(
         if parameter.kind.is_theta and not parameter.is_item_theta
     }
     names = list(coins or list(free_thetas)[:2])
-    if len(set(names)) != 2 or not set(names) <= set(free_thetas):
+    if len(names) != 2 or len(set(names)) != 2 or not set(names) <= set(free_thetas):
         raise InputError("A joint plot needs two different coins, each with one free theta.")
     x_name, y_name = names
     return free_thetas[x_name], free_thetas[y_name]
