@@ -1,4 +1,4 @@
-"""The gibbs engine: conjugate steps on pattern counts, blended with Metropolis moves.
+"""The gibbs engine: mostly Metropolis moves, and among them the sweep that gives it its name.
 
 `bayes_coins.kernel.chain` says what the moves are, and how they make one draw. `warm_up` chooses
 among them, and all tuning ends before the first kept draw.

@@ -138,7 +138,7 @@ class Part:
 
     @property
     def can_explain_anything(self) -> bool:
-        """Whether a large value of it excuses any thetas, which gives the posterior another mode."""
+        """Whether a large value of it excuses any thetas, giving the posterior another mode."""
         return False
 
     # Its words

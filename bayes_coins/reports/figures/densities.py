@@ -75,6 +75,8 @@ def plot_posterior(source: ComparisonOrTree, axes: Sequence[Axes] | None = None)
         shown = [parameter for column in columns for parameter in column]
         axes = _new_axes(columns)
     panels = np.ravel(np.array(axes))
+    if panels.size != len(shown):
+        raise InputError(f"axes has {panels.size} panels; this result needs {len(shown)}.")
     for ax, parameter in zip(panels, shown, strict=True):
         counterparts = [other for other in shown if other.is_counterpart_of(parameter)]
         _draw_panel(ax, parameter, _common_limits(counterparts))
