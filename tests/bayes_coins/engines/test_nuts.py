@@ -24,6 +24,7 @@ def test_nuts_compiles_once_for_other_data_and_priors(two_coins, monkeypatch):
     import nutpie
 
     assert bc.sample(two_coins, seed=1)["posterior"].attrs["engine"] == "nuts"
+    bc.sample(two_coins, engine="nuts", seed=1)  # "auto" takes a form that is quicker to compile
     monkeypatch.setattr(nutpie, "compile_pymc_model", None)
     rounds, mixture = bc.Rounds([*HEADS, 1, 2], 12), bc.Mixture(prior=(3, 2), weight_prior=2)
     assert_matches_exact(bc.sample(rounds, mixture, engine="nuts", seed=1), rounds, mixture)

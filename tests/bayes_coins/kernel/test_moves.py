@@ -31,11 +31,8 @@ def test_each_move_alone_keeps_the_posterior(move, kind):
     space, n_chains = target.space, 6000
     before = target.modes.in_order(exact.draw(target, Request(n_chains, 1, 1)).points[0])
     runner = chains.Chains(target, Request(1, 1, 2))
-    runner.positions, runner.rngs, runner.rooms = (
-        space.pack(before),
-        runner.rngs * n_chains,
-        runner.rooms[:1],
-    )
+    runner.positions = space.pack(before)
+    runner.rngs *= n_chains
     recipe = chain.Recipe(np.array([getattr(chain, move)]), 30, runner.proposal.root[0], 0.4, 4)
     after = space.unpack(runner.run(recipe, 1, "")[0][:, 0])
     if move != "SWAP" or kind == "labelled":

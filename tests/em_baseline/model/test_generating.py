@@ -8,6 +8,8 @@ from scipy.special import logit
 from scipy.stats import betabinom, binom, chisquare
 
 from em_baseline.model.generating import draw_units
+from em_baseline.model.parts.binomial import BINOMIAL
+from em_baseline.model.parts.spread import BETA_BINOMIAL
 from em_baseline.model.tossing import Chances
 
 N_UNITS = 20_000
@@ -48,7 +50,8 @@ def test_recorded_units_follow_the_truncated_law(weights, rates, tosses, floor, 
     chances = Chances(
         weights=np.tile(np.array(weights)[:, None], N_UNITS),
         log_odds=log_odds,
-        log_spread=np.full(log_odds.shape, logit(spread)) if spread else None,
+        law=BETA_BINOMIAL if spread else BINOMIAL,
+        dispersion=np.full((1, 1), logit(spread) if spread else 0),
         owner=np.arange(N_UNITS).repeat(len(tosses)),
         tosses=np.tile(tosses, N_UNITS),
         floor=np.tile(floor, N_UNITS),
