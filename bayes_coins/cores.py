@@ -10,14 +10,18 @@ from threadpoolctl import ThreadpoolController
 
 from em_baseline.checks import whole_number
 
-MAX_JOBS = 1024
+MAX_JOBS = 1024  # far more than a usual machine has, so it also stands for no limit
+
 _limit: ContextVar[int] = ContextVar("cores", default=MAX_JOBS)
 
 
 def usable() -> int:
+    """Return how many cores this process has, or the limit of `at_most` if that is lower."""
     if hasattr(os, "sched_getaffinity"):
-        return min(_limit.get(), len(os.sched_getaffinity(0)))
-    return min(_limit.get(), os.cpu_count() or 1)
+        available = len(os.sched_getaffinity(0))
+    else:
+        available = os.cpu_count() or 1
+    return min(_limit.get(), available)
 
 
 @contextmanager
@@ -36,4 +40,5 @@ def at_most(jobs: int | None) -> Iterator[None]:
 
 @cache
 def thread_pools() -> ThreadpoolController:
+    """Return the controller of BLAS's threads, which is slow to make and so is made once."""
     return ThreadpoolController()

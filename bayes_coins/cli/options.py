@@ -1,55 +1,81 @@
-"""The options, in groups that commands share."""
+"""The options that commands share, in groups. `declaring` says how an option is written.
 
-import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, is_dataclass
-from functools import wraps
+A new field of a group reaches every command that takes the group. The options for reading a table
+are in `bayes_coins.tables.options`.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from bayes_coins.tables.options import DeclaredOption, ReadOptions, declared_options, flag
+from bayes_coins.cli import parsing
+from bayes_coins.cli.declaring import ParsedBy, option
+from bayes_coins.tables.options import ReadOptions
 
+# These stand in more than one group or command.
 
-def option(about: str, panel: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=about, rich_help_panel=panel, metavar=metavar)
-
-
-File = Annotated[
+FileArgument = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
         help="CSV, TSV, workbook, Parquet, or a sequence a line; - for standard input.",
     ),
 ]
-ResultFile = Annotated[Path, typer.Argument(metavar="RESULT.nc", help="A result saved by --out.")]
-Seed = Annotated[int | None, option("Drawn and recorded if not given.", "Sampling", "N")]
-Level = Annotated[float, option("Of the intervals.", "Output", "P")]
-Prior = Annotated[
+ResultArgument = Annotated[
+    Path,
+    typer.Argument(metavar="RESULT.nc", help="A result saved by --out."),
+]
+SeedOption = Annotated[
+    int | None,
+    option("Drawn and recorded if not given.", "Sampling", "N"),
+]
+LevelOption = Annotated[
+    float,
+    option("Of the intervals.", "Output", "P"),
+]
+PriorOption = Annotated[
     list[str] | None,
     option("Beta prior: auto, 2,2 for all, or A=2,8 (repeatable).", "Mixture", "A,B"),
+    ParsedBy(lambda texts: parsing.beta_priors("--prior", texts)),
 ]
-WeightPrior = Annotated[
-    list[str] | None, option("Dirichlet concentration; 1 by default.", "Mixture", "C")
+WeightPriorOption = Annotated[
+    list[str] | None,
+    option("Dirichlet concentration; 1 by default.", "Mixture", "C"),
+    ParsedBy(lambda texts: parsing.concentration("--weight-prior", texts)),
 ]
-SpreadPrior = Annotated[str, option("Beta prior on the spread.", "Mixture", "auto|A,B")]
-ShowSteps = Annotated[
-    bool, option("Print the E-step and M-step tables.", "EM", None, "--show-steps")
+SpreadPriorOption = Annotated[
+    str,
+    option("Beta prior on the spread.", "Mixture", "auto|A,B"),
+    ParsedBy(lambda text: parsing.beta_priors("--spread-prior", [text])),
+]
+ShowStepsOption = Annotated[
+    bool,
+    option("Print the E-step and M-step tables.", "EM", name="--show-steps"),
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MixtureOptions:
-    coins: Annotated[int | None, option("How many; 2 by default.", "Mixture", "K")] = None
+    """The model. Each field becomes the argument of `Mixture` that has its name."""
+
+    coins: Annotated[
+        int | None,
+        option("How many; 2 by default.", "Mixture", "K"),
+    ] = None
     weights: Annotated[
-        list[str] | None, option("estimate (default), equal, or 0.6,0.4.", "Mixture", "RULE")
+        list[str] | None,
+        option("estimate (default), equal, or 0.6,0.4.", "Mixture", "RULE"),
+        ParsedBy(lambda texts: parsing.weights(texts, default="estimate")),
     ] = None
-    fix: Annotated[
-        list[str] | None, option("A known theta, as B=0.5 (repeatable).", "Mixture", "NAME=P")
+    fixed: Annotated[
+        list[str] | None,
+        option("A known theta, as B=0.5 (repeatable).", "Mixture", "NAME=P", name="--fix"),
+        ParsedBy(lambda texts: parsing.per_coin("--fix", texts)),
     ] = None
-    prior: Prior = None
-    weight_prior: WeightPrior = None
+    prior: PriorOption = None
+    weight_prior: WeightPriorOption = None
     spread: Annotated[
         str,
         option(
@@ -58,15 +84,18 @@ class MixtureOptions:
             "auto|none|shared|by-coin",
         ),
     ] = "auto"
-    spread_prior: SpreadPrior = "auto"
+    spread_prior: SpreadPriorOption = "auto"
     slopes: Annotated[
-        str, option("Whether covariates act on all coins alike.", "Mixture", "shared|by-coin")
+        str,
+        option("Whether covariates act on all coins alike.", "Mixture", "shared|by-coin"),
     ] = "shared"
     min_heads: Annotated[
-        int, option("Rounds with fewer heads were not recorded.", "Mixture", "M")
+        int,
+        option("Rounds with fewer heads were not recorded.", "Mixture", "M"),
     ] = 0
     min_share: Annotated[
-        float, option("Rounds with a lower share were not recorded.", "Mixture", "F")
+        float,
+        option("Rounds with a lower share were not recorded.", "Mixture", "F"),
     ] = 0
     floor_on: Annotated[
         str,
@@ -75,6 +104,7 @@ class MixtureOptions:
     reference: Annotated[
         list[str] | None,
         option("A covariate's base level or value (repeatable).", "Mixture", "COLUMN=VALUE"),
+        ParsedBy(lambda texts: parsing.assignments("--reference", texts, example="arm=placebo")),
     ] = None
     labelled: Annotated[
         str,
@@ -84,94 +114,103 @@ class MixtureOptions:
             "auto|chosen|random",
         ),
     ] = "auto"
-    estimate: Annotated[str, option("Climb the likelihood, or the posterior.", "EM", "ml|map")] = (
-        "ml"
-    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmOptions:
+    """How EM runs. Each field becomes the field of `Job` that has its name."""
+
+    estimate: Annotated[
+        str,
+        option("Climb the likelihood, or the posterior.", "EM", "ml|map"),
+    ] = "ml"
     start: Annotated[
-        list[str] | None, option("Plain EM from here alone, as 0.6,0.5.", "EM", "THETAS")
+        list[str] | None,
+        option("Plain EM from here alone, as 0.6,0.5.", "EM", "THETAS"),
+        ParsedBy(lambda texts: parsing.per_coin("--start", texts)),
     ] = None
-    steps: Annotated[int | None, option("Stop plain EM after this many.", "EM", "N")] = None
+    steps: Annotated[
+        int | None,
+        option("Stop plain EM after this many.", "EM", "N"),
+    ] = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SamplingOptions:
-    engine: Annotated[str, option("auto, nuts, gibbs, exact or textbook.", "Sampling", "NAME")] = (
-        "auto"
-    )
-    draws: Annotated[int, option("In each chain.", "Sampling", "N")] = 1000
-    chains: Annotated[int, option("How many.", "Sampling", "N")] = 4
-    seed: Seed = None
-    level: Level = 0.95
+    """How the posterior is drawn and summarised."""
+
+    engine: Annotated[
+        str,
+        option("auto, nuts, gibbs, exact or textbook.", "Sampling", "NAME"),
+    ] = "auto"
+    draws: Annotated[
+        int,
+        option("In each chain.", "Sampling", "N"),
+    ] = 1000
+    chains: Annotated[
+        int,
+        option("How many.", "Sampling", "N"),
+    ] = 4
+    seed: SeedOption = None
+    level: LevelOption = 0.95
 
 
-@dataclass(frozen=True)
-class FlagOptions:
-    flag: Annotated[str | None, option("Flag the rows that this coin made.", "Output", "COIN")] = (
-        None
-    )
-    fdr: Annotated[
-        float | None, option("The flags' false discovery rate; 0.1 by default.", "Output", "P")
-    ] = None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WorkerOptions:
-    jobs: Annotated[int | None, option("Cores to use; all by default.", "Many fits", "N")] = None
+    """Where the work is done. Each field becomes the field of `Workers` that has its name."""
+
+    jobs: Annotated[
+        int | None,
+        option("Cores to use; all by default.", "Many fits", "N"),
+    ] = None
     scheduler: Annotated[
-        str | None, option("Run on this Dask cluster.", "Many fits", "ADDRESS")
+        str | None,
+        option("Run on this Dask cluster.", "Many fits", "ADDRESS"),
     ] = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class FlagOptions:
+    """Which rows are marked."""
+
+    flag: Annotated[
+        str | None,
+        option("Flag the rows that this coin made.", "Output", "COIN"),
+    ] = None
+    fdr: Annotated[
+        float | None,
+        option("The flags' false discovery rate; 0.1 by default.", "Output", "P"),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputOptions:
-    json: Annotated[bool, option("Print the result as JSON.", "Output", None, "--json")] = False
+    """What is printed and written. Every command with a report hands these to `deliver`."""
+
+    json: Annotated[
+        bool,
+        option("Print the result as JSON.", "Output", name="--json"),
+    ] = False
     out: Annotated[
         list[Path] | None,
         option(".html .md .json report, .nc result, .csv table (repeatable).", "Output", "PATH"),
     ] = None
 
-
-def _reading_parameter(declared: DeclaredOption) -> inspect.Parameter:
-    """Show Typer one reading option. Its value stays text, which the reader itself checks."""
-    about = declared.help
-    value_type: Any
-    if declared.is_switch:
-        value_type = bool
-        typer_option = option(about.brief, about.panel, None, flag(declared.name))
-    else:
-        value_type = list[str] | None if declared.takes_several else str | None
-        typer_option = option(about.brief, about.panel, about.metavar)
-    return inspect.Parameter(
-        name=declared.name,
-        kind=inspect.Parameter.KEYWORD_ONLY,
-        default=declared.default,
-        annotation=Annotated[value_type, typer_option],
-    )
+    @property
+    def paths(self) -> list[Path]:
+        """The files to write, which may be none."""
+        return self.out or []
 
 
-def _parameters_of(group: Any) -> Mapping[str, inspect.Parameter]:
-    """Return a group's fields as parameters that Typer understands."""
-    if group is ReadOptions:
-        return {declared.name: _reading_parameter(declared) for declared in declared_options()}
-    return inspect.signature(group).parameters
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """All that is taken by a command that fits a file, in the order in which `--help` lists it."""
 
-
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of a command's dataclass parameters as an option of its own."""
-    declared = inspect.signature(command).parameters
-    groups = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
-    fields = {name: _parameters_of(group) for name, group in groups.items()}
-
-    @wraps(command)
-    def regrouped(**given: Any) -> None:
-        built = {name: groups[name](**{f: given.pop(f) for f in fields[name]}) for name in groups}  # type: ignore[operator]
-        command(**given, **built)
-
-    flat = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, own in declared.items()
-        for parameter in (fields[name].values() if name in groups else [own])
-    ]
-    regrouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    return regrouped
+    file: FileArgument
+    columns: ReadOptions
+    mixture: MixtureOptions
+    em: EmOptions
+    sampling: SamplingOptions
+    workers: WorkerOptions
+    flags: FlagOptions
+    output: OutputOptions

@@ -1,124 +1,234 @@
-"""The commands that make their own data."""
+"""The commands that make their own data, and the options that only they take."""
 
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from bayes_coins.cli import parsing
+from bayes_coins.cli.declaring import ParsedBy, option, parsed, with_option_groups
 from bayes_coins.cli.options import (
-    MixtureOptions,
     OutputOptions,
-    Prior,
+    PriorOption,
     SamplingOptions,
-    Seed,
-    SpreadPrior,
-    WeightPrior,
+    SeedOption,
+    SpreadPriorOption,
+    WeightPriorOption,
     WorkerOptions,
-    option,
-    with_option_groups,
 )
 
-
-def _truth(about: str, metavar: str) -> Any:
-    return option(about, "Truth", metavar)
+_USUAL_THETAS = "0.8,0.5"  # about those of the two-coin example
 
 
-def _fit(about: str, metavar: str) -> Any:
-    return option(about, "Mixture", metavar)
+@dataclass(frozen=True, kw_only=True)
+class TruthOptions:
+    """One truth. Each field becomes the argument of `em_baseline.simulate` that has its name."""
 
-
-def simulate(
     theta: Annotated[
-        list[str] | None, _truth("0.8,0.5 by default; 0.9/0.8,0.1/0.3 has two items.", "THETAS")
-    ] = None,
-    weights: Annotated[list[str] | None, _truth("equal (default), or 0.6,0.4.", "RULE")] = None,
-    rounds: Annotated[int, _truth("How many, before any floor.", "N")] = 100,
-    tosses: Annotated[str, _truth("In a round: 10, or a range such as 20-200.", "N")] = "10",
-    spread: Annotated[str, _truth("One for all coins, or one for each.", "SPREADS")] = "0",
-    slope: Annotated[
-        list[str] | None, _truth("On theta, as dose=0.5 or 'C(arm)=1,0' (repeatable).", "NAME=B")
-    ] = None,
-    weight_slope: Annotated[
-        list[str] | None, _truth("On the first coin's weight, as age=0.5 (repeatable).", "NAME=B")
-    ] = None,
-    missing: Annotated[float, _truth("The chance that an item is not measured.", "P")] = 0,
-    min_heads: Annotated[int, _truth("Drop the rounds with fewer heads.", "M")] = 0,
-    min_share: Annotated[float, _truth("Drop the rounds with a lower share.", "F")] = 0,
-    seed: Seed = None,
+        list[str] | None,
+        option("0.8,0.5 by default; 0.9/0.8,0.1/0.3 has two items.", "Truth", "THETAS"),
+        ParsedBy(lambda texts: parsing.per_coin("--theta", texts or [_USUAL_THETAS])),
+    ] = None
+    weights: Annotated[
+        list[str] | None,
+        option("equal (default), or 0.6,0.4.", "Truth", "RULE"),
+        ParsedBy(lambda texts: parsing.weights(texts, default="equal")),
+    ] = None
+    rounds: Annotated[
+        int,
+        option("How many, before any floor.", "Truth", "N"),
+    ] = 100
+    tosses: Annotated[
+        str,
+        option("In a round: 10, or a range such as 20-200.", "Truth", "N"),
+        ParsedBy(parsing.tosses),
+    ] = "10"
+    spread: Annotated[
+        str,
+        option("One for all coins, or one for each.", "Truth", "SPREADS"),
+        ParsedBy(lambda text: parsing.one_or_each("--spread", text)),
+    ] = "0"
+    slopes: Annotated[
+        list[str] | None,
+        option(
+            "On theta, as dose=0.5 or 'C(arm)=1,0' (repeatable).", "Truth", "NAME=B", name="--slope"
+        ),
+        ParsedBy(lambda texts: parsing.slopes("--slope", texts)),
+    ] = None
+    weight_slopes: Annotated[
+        list[str] | None,
+        option(
+            "On the first coin's weight, as age=0.5 (repeatable).",
+            "Truth",
+            "NAME=B",
+            name="--weight-slope",
+        ),
+        ParsedBy(lambda texts: parsing.slopes("--weight-slope", texts)),
+    ] = None
+    missing: Annotated[
+        float,
+        option("The chance that an item is not measured.", "Truth", "P"),
+    ] = 0
+    min_heads: Annotated[
+        int,
+        option("Drop the rounds with fewer heads.", "Truth", "M"),
+    ] = 0
+    min_share: Annotated[
+        float,
+        option("Drop the rounds with a lower share.", "Truth", "F"),
+    ] = 0
+
+
+@with_option_groups()
+def simulate(
+    truth: TruthOptions,
+    seed: SeedOption = None,
     out: Annotated[
-        list[Path] | None, option("A .csv, in place of standard output.", "Output", "PATH")
+        list[Path] | None,
+        option("A .csv, in place of standard output.", "Output", "PATH"),
     ] = None,
 ) -> None:
     """Simulated rounds with their true coins, as CSV."""
-    from bayes_coins.cli import parsing
     from bayes_coins.cli.terminal import tell
     from bayes_coins.files import check_outputs, written_whole
     from bayes_coins.tables.writing import write_simulation
     from em_baseline import simulation
 
-    check_outputs(out or [], [".csv"])
-    drawn = simulation.simulate(
-        parsing.per_coin("--theta", theta or ["0.8,0.5"]),
-        parsing.weights_of(weights, "equal"),
-        rounds=rounds,
-        tosses=parsing.tosses_of(tosses),
-        seed=seed,
-        spread=parsing.one_or_each("--spread", spread),
-        slopes=parsing.slopes_of("--slope", slope),
-        weight_slopes=parsing.slopes_of("--weight-slope", weight_slope),
-        missing=missing,
-        min_heads=min_heads,
-        min_share=min_share,
-    )
+    paths = out or []
+    check_outputs(paths, [".csv"])
+    simulated = simulation.simulate(**parsed(truth), seed=seed)
     if seed is None:
-        tell(f"Seed: {drawn.seed}")
-    for path in out or []:
+        tell(f"Seed: {simulated.seed}")
+    for path in paths:
         with written_whole(path) as file:
-            write_simulation(file, drawn)
-    if not out:
-        write_simulation(sys.stdout.buffer, drawn)
+            write_simulation(file, simulated)
+    if not paths:
+        write_simulation(sys.stdout.buffer, simulated)
 
 
-@dataclass(frozen=True)
-class Truths:
-    theta: Annotated[list[str] | None, _truth("0.8,0.5 by default (repeatable).", "THETAS")] = None
-    weights: Annotated[list[str] | None, _truth("equal by default (repeatable).", "RULE")] = None
-    rounds: Annotated[list[str] | None, _truth("10,30,100 by default.", "LIST")] = None
-    tosses: Annotated[list[str] | None, _truth("As 10,20-200; 10 by default.", "LIST")] = None
-    spread: Annotated[
-        list[str] | None, _truth("For all coins, or one for each (repeatable).", "SPREADS")
+# A study tries several values of each truth. Where commas part the coins, each value needs the
+# option once more; elsewhere commas may part the values too.
+
+
+def _thetas_to_try(texts: list[str] | None) -> list[Any]:
+    return [parsing.numbers("--theta", text) for text in texts or [_USUAL_THETAS]]
+
+
+def _weights_to_try(texts: list[str] | None) -> list[Any]:
+    return [parsing.weights([text], default="equal") for text in texts or ["equal"]]
+
+
+def _tosses_to_try(texts: list[str] | None) -> list[tuple[int, int]]:
+    return [parsing.tosses(text) for text in _joined(texts, "10").split(",")]
+
+
+def _spreads_to_try(texts: list[str] | None) -> list[Any]:
+    texts = texts or ["0"]
+    if any(text[:1].isalpha() for text in texts):
+        raise parsing.refusal(
+            "In a study --spread is the truth, as 0.02; the methods' is --fit-spread."
+        )
+    return [parsing.one_or_each("--spread", text) for text in texts]
+
+
+def _joined(texts: list[str] | None, default: str) -> str:
+    return ",".join(texts) if texts else default
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioOptions:
+    """A study's truths. Each field becomes the argument of `bayes_coins.study` with its name."""
+
+    theta: Annotated[
+        list[str] | None,
+        option("0.8,0.5 by default (repeatable).", "Truth", "THETAS"),
+        ParsedBy(_thetas_to_try),
     ] = None
-    missing: Annotated[list[str] | None, _truth("Chances that an item is lacking.", "LIST")] = None
-    min_heads: Annotated[list[str] | None, _truth("Floors in heads.", "LIST")] = None
-    min_share: Annotated[list[str] | None, _truth("Floors in the share of heads.", "LIST")] = None
-    replicates: Annotated[int, _truth("Data sets for each combination.", "N")] = 200
+    weights: Annotated[
+        list[str] | None,
+        option("equal by default (repeatable).", "Truth", "RULE"),
+        ParsedBy(_weights_to_try),
+    ] = None
+    rounds: Annotated[
+        list[str] | None,
+        option("10,30,100 by default.", "Truth", "LIST"),
+        ParsedBy(lambda texts: parsing.whole_numbers("--rounds", _joined(texts, "10,30,100"))),
+    ] = None
+    tosses: Annotated[
+        list[str] | None,
+        option("As 10,20-200; 10 by default.", "Truth", "LIST"),
+        ParsedBy(_tosses_to_try),
+    ] = None
+    spread: Annotated[
+        list[str] | None,
+        option("For all coins, or one for each (repeatable).", "Truth", "SPREADS"),
+        ParsedBy(_spreads_to_try),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        option("Chances that an item is lacking.", "Truth", "LIST"),
+        ParsedBy(lambda texts: parsing.numbers("--missing", _joined(texts, "0"))),
+    ] = None
+    min_heads: Annotated[
+        list[str] | None,
+        option("Floors in heads.", "Truth", "LIST"),
+        ParsedBy(lambda texts: parsing.whole_numbers("--min-heads", _joined(texts, "0"))),
+    ] = None
+    min_share: Annotated[
+        list[str] | None,
+        option("Floors in the share of heads.", "Truth", "LIST"),
+        ParsedBy(lambda texts: parsing.numbers("--min-share", _joined(texts, "0"))),
+    ] = None
+    replicates: Annotated[
+        int,
+        option("Data sets for each combination.", "Truth", "N"),
+    ] = 200
 
 
-@dataclass(frozen=True)
-class Fitted:
-    fit_weights: Annotated[str, _fit("How the methods treat weights.", "estimate|equal")] = (
-        "estimate"
-    )
-    fit_spread: Annotated[str, _fit("The methods' spread; none by default.", "shared|by-coin")] = (
-        "auto"
-    )
-    fit_min_heads: Annotated[int, _fit("The floor that they allow for.", "M")] = 0
-    fit_min_share: Annotated[float, _fit("The floor that they allow for.", "F")] = 0
-    prior: Prior = None
-    weight_prior: WeightPrior = None
-    spread_prior: SpreadPrior = "auto"
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions:
+    """The model that a study's methods fit.
+
+    Each field becomes the argument of `Mixture` that has its name, less the "fit_" that tells it
+    from a truth.
+    """
+
+    fit_weights: Annotated[
+        str,
+        option("How the methods treat weights.", "Mixture", "estimate|equal"),
+        ParsedBy(lambda text: parsing.weights([text], default="estimate")),
+    ] = "estimate"
+    fit_spread: Annotated[
+        str,
+        option("The methods' spread; none by default.", "Mixture", "shared|by-coin"),
+    ] = "auto"
+    fit_min_heads: Annotated[
+        int,
+        option("The floor that they allow for.", "Mixture", "M"),
+    ] = 0
+    fit_min_share: Annotated[
+        float,
+        option("The floor that they allow for.", "Mixture", "F"),
+    ] = 0
+    prior: PriorOption = None
+    weight_prior: WeightPriorOption = None
+    spread_prior: SpreadPriorOption = "auto"
 
 
-@with_option_groups
+@with_option_groups()
 def study(
-    truths: Truths,
-    fitted: Fitted,
+    scenarios: ScenarioOptions,
+    methods: MethodOptions,
     sampling: SamplingOptions,
     workers: WorkerOptions,
     output: OutputOptions,
-    estimate: Annotated[str, _fit("map adds the posterior's peak as a method.", "ml|map")] = "ml",
+    estimate: Annotated[
+        str,
+        option("map adds the posterior's peak as a method.", "Mixture", "ml|map"),
+    ] = "ml",
     rows: Annotated[
-        Path | None, option("A .csv with each replicate's rows.", "Output", "PATH")
+        Path | None,
+        option("A .csv with each replicate's rows.", "Output", "PATH"),
     ] = None,
     checkpoint: Annotated[
         Path | None,
@@ -126,41 +236,32 @@ def study(
     ] = None,
 ) -> None:
     """EM against the posterior, over many simulated data sets."""
-    from bayes_coins.cli import parsing, running
+    from bayes_coins.cli.delivering import FileWriters, check_out, deliver
     from bayes_coins.cli.terminal import show_progress
     from bayes_coins.files import check_outputs
     from bayes_coins.tables.writing import write_frame
     from bayes_coins.workflows import studying
-    from em_baseline.checks import InputError
+    from em_baseline.model.mixture import Mixture
 
-    running.check_out(output)
-    check_outputs([rows] if rows else [], [".csv"])
-    if any(text[:1].isalpha() for text in truths.spread or ()):
-        raise InputError("In a study --spread is the truth, as 0.02; the methods' is --fit-spread.")
-    options = {name.removeprefix("fit_"): value for name, value in asdict(fitted).items()}
-    options["weights"] = [fitted.fit_weights]
-    mixture = parsing.mixture_of(MixtureOptions(**options))
+    check_out(output)
+    if rows:
+        check_outputs([rows], [".csv"])
+    truths = parsed(scenarios)
+    settings = {name.removeprefix("fit_"): value for name, value in parsed(methods).items()}
+    if checkpoint is None:
+        checkpoint = output.paths[0].parent if output.paths else Path()
+
     with show_progress():
         result = studying.study(
-            [parsing.numbers("--theta", text) for text in truths.theta or ["0.8,0.5"]],
-            [parsing.weights_of([text], "equal") for text in truths.weights or ["equal"]],
-            rounds=parsing.whole_numbers("--rounds", ",".join(truths.rounds or ["10,30,100"])),
-            tosses=[parsing.tosses_of(t) for t in ",".join(truths.tosses or ["10"]).split(",")],
-            spread=[parsing.one_or_each("--spread", text) for text in truths.spread or ["0"]],
-            missing=parsing.numbers("--missing", ",".join(truths.missing or ["0"])),
-            min_heads=parsing.whole_numbers("--min-heads", ",".join(truths.min_heads or ["0"])),
-            min_share=parsing.numbers("--min-share", ",".join(truths.min_share or ["0"])),
-            replicates=truths.replicates,
-            mixture=mixture,
+            **truths,
+            mixture=Mixture(**settings),
             estimate=estimate,
-            checkpoint=checkpoint or (output.out[0].parent if output.out else Path()),
-            keep_checkpoint=True,
-            **asdict(sampling),
-            **asdict(workers),
+            checkpoint=checkpoint,
+            keep_checkpoint=True,  # until the outputs are safely written
+            **parsed(sampling),
+            **parsed(workers),
         )
-    running.deliver(
-        result,
-        output,
-        also={rows: lambda file: write_frame(file, result.replicates)} if rows else {},
-        once_safe=result.remove_checkpoint,
-    )
+    further_files: FileWriters = {}
+    if rows:
+        further_files = {rows: lambda file: write_frame(file, result.replicates)}
+    deliver(result, output, further_files=further_files, once_safe=result.remove_checkpoint)
