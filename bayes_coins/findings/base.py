@@ -1,5 +1,6 @@
 """A finding, and all that the rules have to go on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,13 @@ from em_baseline.model.blocks import Block, Role
 from em_baseline.model.mixture import Mixture
 
 # These change what the numbers mean, so a report opens with them, in this order.
-LEADING = ("unit_disagrees", "missing_low_rounds", "fewer_coins_suffice", "spread_added")
+LEADING = (
+    "unit_disagrees",
+    "missing_low_rounds",
+    "fewer_coins_suffice",
+    "spread_added",
+    "more_coins",
+)
 
 CHANCE_LEVEL = 0.001  # of each test of fit; it is low because every result takes several tests
 
@@ -41,6 +48,15 @@ class Finding:
 
     kind: str
     message: str
+
+
+def in_report_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Put the leading kinds first. All others keep the order in which they came."""
+
+    def place(finding: Finding) -> int:
+        return LEADING.index(finding.kind) if finding.kind in LEADING else len(LEADING)
+
+    return tuple(sorted(findings, key=place))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from bayes_coins.findings import (
     identification,
     within_units,
 )
-from bayes_coins.findings.base import LEADING, Case, Finding
+from bayes_coins.findings.base import Case, Finding, in_report_order
 
 type Rule = Callable[[Case], str | None]
 
@@ -49,11 +49,4 @@ def findings_of(case: Case, known: tuple[Finding, ...] = ()) -> tuple[Finding, .
         message = rule(case)
         if message is not None:
             findings.append(Finding(rule.__name__, message))
-    return tuple(sorted(findings, key=_place_in_a_report))
-
-
-def _place_in_a_report(finding: Finding) -> int:
-    """Put the leading kinds first. All others tie, and so keep the order of their rules."""
-    if finding.kind in LEADING:
-        return LEADING.index(finding.kind)
-    return len(LEADING)
+    return in_report_order(findings)

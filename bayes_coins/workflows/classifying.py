@@ -11,12 +11,12 @@ from em_baseline.checks import InputError
 
 
 def classify_table(result: Result, source: TableSource, options: ReadOptions) -> Labels:
-    """Columns that the fit was told of are used again wherever the new table has them."""
+    """Label a table's rows. The columns that the fit was told of are used again, if it has them."""
     if not isinstance(result, Comparison | Choice | Groups):
         raise InputError("This result is a study, and holds no fit to classify by.")
     if options.by and not isinstance(result, Groups):
         raise InputError("This result is a single fit, so --by has no groups to refer to.")
     table = read_table(source, options, result.origin)
-    return (
-        result.labelling(table) if isinstance(result, Groups) else result.labelling(table.rounds())
-    )
+    if isinstance(result, Groups):
+        return result.labelling(table)
+    return result.labelling(table.rounds())

@@ -10,7 +10,9 @@ from typing import Any
 from bayes_coins import progress
 from em_baseline.checks import InputError
 
-_SECONDS_TO_CONNECT, _SECONDS_WITHOUT_WORKERS, _SECONDS_BETWEEN_LOOKS = 10, 30, 0.1
+_SECONDS_TO_CONNECT = 10  # after which the address is taken to be wrong
+_SECONDS_WITHOUT_WORKERS = 30  # long enough for workers to start, or to restart
+_SECONDS_BETWEEN_LOOKS = 0.1  # at the cluster, while waiting for a result
 
 
 class WorkersError(InputError):
@@ -18,7 +20,7 @@ class WorkersError(InputError):
 
 
 def on_cluster[Done](address: str, calls: Sequence[Callable[[], Done]]) -> Iterator[Done]:
-    """Yield each result as it ends."""
+    """Run the calls on the workers of this scheduler, and yield each result as it ends."""
     try:
         import distributed
         from distributed.protocol.pickle import dumps
@@ -63,26 +65,35 @@ def on_cluster[Done](address: str, calls: Sequence[Callable[[], Done]]) -> Itera
 
 
 def _fetched(future: Any, client: Any, address: str) -> Any:
-    """A result is lost with its worker, and is then worked out again only if another is left."""
+    """Fetch a result, while watching that the cluster still has workers.
+
+    A result is lost with its worker, and is then worked out again only if another is left.
+    """
     fetching = asyncio.run_coroutine_threadsafe(
         client.gather(future, asynchronous=True), client.loop.asyncio_loop
     )
+
+    def has_arrived() -> bool:
+        wait([fetching], timeout=_SECONDS_BETWEEN_LOOKS)
+        return fetching.done()
+
     try:
-        _wait_until(lambda: bool(wait([fetching], _SECONDS_BETWEEN_LOOKS).done), client, address)
+        _wait_until(has_arrived, client, address)
         return fetching.result()
     finally:
         fetching.cancel()
 
 
 def _wait_until(is_ready: Callable[[], bool], client: Any, address: str) -> None:
-    had_workers = time.monotonic()
+    """Wait for as long as the scheduler answers, and is not left without workers."""
+    last_had_workers = time.monotonic()
     while not is_ready():
         time.sleep(_SECONDS_BETWEEN_LOOKS)
         if client.status != "running":
             raise ConnectionError
         if client.nthreads():
-            had_workers = time.monotonic()
-        elif time.monotonic() - had_workers > _SECONDS_WITHOUT_WORKERS:
+            last_had_workers = time.monotonic()
+        elif time.monotonic() - last_had_workers > _SECONDS_WITHOUT_WORKERS:
             raise WorkersError(
                 f"The Dask scheduler at {address} has had no workers for "
                 f"{_SECONDS_WITHOUT_WORKERS} seconds; start some, and run this again."

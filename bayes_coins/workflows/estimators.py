@@ -1,9 +1,7 @@
-"""The methods that a study compares, and how their answers are matched to the truth."""
+"""The methods that a study compares, and the form of their answers."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,32 +11,69 @@ from bayes_coins.posterior.assignment import mean_probabilities
 from bayes_coins.posterior.sampling import run_sampler
 from bayes_coins.settings import Sampling
 from em_baseline import fitting
-from em_baseline.arrays import Floats, Ints
+from em_baseline.arrays import Floats
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.blocks import Parameters
 from em_baseline.model.mixture import Mixture
-from em_baseline.model.naming import matching_order
 from em_baseline.model.problem import prepare
-from em_baseline.simulation import Simulation
 
 
+# A study looks up each block that it fits under the block's name, and `name_interval`.
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A method's answer for one data set, with the coins in any order. Only theta is needed."""
+    """A method's answer for one data set, as your own estimators return it to `study`.
 
-    theta: ArrayLike  # (coin,), or (coin, item)
+    The coins may come in any order, if it is the same in every array: the study matches them to the
+    truth. Only theta is needed, and whatever is left out is not scored.
+
+    Parameters
+    ----------
+    theta : array
+        Each coin's chance of heads: (coin,), or with items (coin, item).
+    weights : array, optional
+        Each coin's share of the rounds: (coin,).
+    theta_interval : array, optional
+        The shape of `theta`, with a last axis of lower and upper end.
+    weights_interval : array, optional
+        The lower and upper end of each weight: (coin, 2).
+    label_probabilities : array, optional
+        The chance that each coin made each round: (round, coin).
+    spread : array, optional
+        The correlation of two tosses in a round: (coin,). It is scored if the mixture has a spread.
+    spread_interval : array, optional
+        The lower and upper end of each spread: (coin, 2).
+
+    Examples
+    --------
+    An estimator that splits the rounds at their mean share of heads:
+
+    >>> import bayes_coins as bc
+    >>> def split(rounds, mixture, seed):
+    ...     shares = rounds.heads / rounds.tosses
+    ...     high = shares > shares.mean()
+    ...     theta = [shares[high].mean(), shares[~high].mean()]
+    ...     return bc.Estimate(theta, weights=[high.mean(), 1 - high.mean()])
+    >>> estimate = split(bc.Rounds(heads=[5, 9, 8, 4, 7], tosses=10), bc.Mixture(), seed=1)
+    >>> [f"{theta:.2f}" for theta in estimate.theta]
+    ['0.80', '0.45']
+
+    To set it beside EM and the posterior, call ``bc.study(estimators={"split": split})``.
+    """
+
+    theta: ArrayLike
     weights: ArrayLike | None = None
-    theta_interval: ArrayLike | None = None  # (coin, 2)
+    theta_interval: ArrayLike | None = None
     weights_interval: ArrayLike | None = None
-    label_probabilities: ArrayLike | None = None  # (round, coin)
+    label_probabilities: ArrayLike | None = None
     spread: ArrayLike | None = None
     spread_interval: ArrayLike | None = None
 
 
-type Estimator = Callable[[Rounds, Mixture, int], Estimate | ArrayLike]
+type Estimator = Callable[[Rounds, Mixture, int], Estimate | ArrayLike]  # the int is a seed
 
 
-def by_em(level: float, estimate: str, rounds: Rounds, mixture: Mixture, _seed: int) -> Estimate:
+def by_em(rounds: Rounds, mixture: Mixture, _seed: int, *, level: float, estimate: str) -> Estimate:
+    """Return EM's estimate, with its profile-likelihood intervals."""
     fit = fitting.fit(rounds, mixture, estimate=estimate)
     if not fit.converged:
         raise RuntimeError("EM did not converge")
@@ -46,86 +81,23 @@ def by_em(level: float, estimate: str, rounds: Rounds, mixture: Mixture, _seed: 
 
 
 def by_posterior(
-    level: float, sampling: Sampling, rounds: Rounds, mixture: Mixture, seed: int
+    rounds: Rounds, mixture: Mixture, seed: int, *, level: float, sampling: Sampling
 ) -> Estimate:
+    """Return the posterior's means, with its equal-tailed intervals."""
     problem = prepare(rounds, mixture)
     run = run_sampler(Target(problem), replace(sampling, seed=seed))
     if run.diagnostics.converged is False:
         raise RuntimeError(f"not converged: {'; '.join(run.diagnostics.faults)}")
-    ends = [(1 - level) / 2, (1 + level) / 2]
-    return _estimate(
-        {name: draws.mean(axis=(0, 1)) for name, draws in run.parameters.items()},
-        {
-            name: np.moveaxis(np.quantile(draws, ends, axis=(0, 1)), 0, -1)
-            for name, draws in run.parameters.items()
-        },
-        mean_probabilities(problem, problem, run.draws.points)[rounds.pattern_of_row],
-    )
+    quantiles = [(1 - level) / 2, (1 + level) / 2]
+    means = {}
+    intervals = {}
+    for name, draws in run.parameters.items():
+        means[name] = draws.mean(axis=(0, 1))
+        intervals[name] = np.moveaxis(np.quantile(draws, quantiles, axis=(0, 1)), 0, -1)
+    by_pattern = mean_probabilities(problem, problem, run.draws.points)
+    return _estimate(means, intervals, by_pattern[rounds.pattern_of_row])
 
 
-def _estimate(values: Parameters, intervals: Parameters, labels: Floats) -> Estimate:
-    ends = {f"{name}_interval": own for name, own in intervals.items()}
-    return Estimate(**values, **ends, label_probabilities=labels)
-
-
-def trial(
-    estimator: Estimator, truth: Simulation, mixture: Mixture, seed: int
-) -> Iterator[list[Any]]:
-    """Yield parameter, truth, estimate, lower, upper, Brier score, seconds and error.
-
-    The true coins are named A, B, … by falling theta, and the estimated ones matched to them.
-    """
-    n_coins = len(truth.coins)
-    true_order = _by_falling_theta(truth.theta)
-    true = {"theta": truth.theta[true_order]}
-    if n_coins > 1 and mixture.weights == "estimate":
-        true["weights"] = truth.weights[true_order]
-    if mixture.spread in ("shared", "by-coin"):
-        true["spread"] = truth.parameters.get("spread", np.zeros(n_coins))[true_order]
-    found = {name: np.full((*values.shape, 3), np.nan) for name, values in true.items()}
-    brier, error = np.nan, ""
-    rounds = truth.rounds  # a copy for each method, which so cannot change another's data
-    began = time.perf_counter()
-    try:
-        found, probabilities = _matched(estimator(rounds, mixture, seed), true, len(rounds))
-        made_by = truth.true_labels[:, None] == true_order
-        brier = float(((probabilities - made_by) ** 2).sum(axis=1).mean())
-    except Exception as failure:  # a failed replicate is counted, never dropped
-        error = f"{type(failure).__name__}: {failure}"
-    seconds = time.perf_counter() - began
-    for name, values in true.items():
-        for coin, *item in np.ndindex(values.shape):
-            place = ",".join([truth.coins[coin], *(truth.space.items[i] for i in item)])
-            numbers = values[coin, *item].item(), *found[name][coin, *item].tolist()
-            yield [f"{name}[{place}]", *numbers, brier, seconds, error]
-
-
-def _matched(
-    answer: Estimate | ArrayLike, true: Parameters, n_rounds: int
-) -> tuple[Parameters, Floats]:
-    """Return estimates with their intervals (coin, …, 3), and label probabilities."""
-    estimate = answer if isinstance(answer, Estimate) else Estimate(answer)
-
-    def part(name: str, *shape: int) -> Floats:
-        if (given := getattr(estimate, name)) is None and name != "theta":
-            return np.full(shape, np.nan)
-        values = np.asarray(given, dtype=float)
-        if values.shape != shape or not np.isfinite(values).all():
-            raise ValueError(f"{name} must hold finite numbers in the shape {shape}")
-        return values
-
-    theta, n_coins = part("theta", *true["theta"].shape), len(true["theta"])
-    order = _by_falling_theta(theta)
-    if theta.ndim > 1:
-        order = order[matching_order(theta[order][None], true["theta"], [np.arange(n_coins)])[0]]
-    found = {
-        name: np.concatenate(
-            [part(name, *own.shape)[..., None], part(f"{name}_interval", *own.shape, 2)], axis=-1
-        )[order]
-        for name, own in true.items()
-    }
-    return found, part("label_probabilities", n_rounds, n_coins)[:, order]
-
-
-def _by_falling_theta(theta: Floats) -> Ints:
-    return np.argsort(-theta.reshape(len(theta), -1).mean(axis=1), kind="stable")
+def _estimate(values: Parameters, intervals: Parameters, label_probabilities: Floats) -> Estimate:
+    interval_fields = {f"{name}_interval": ends for name, ends in intervals.items()}
+    return Estimate(**values, **interval_fields, label_probabilities=label_probabilities)

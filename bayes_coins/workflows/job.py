@@ -16,14 +16,17 @@ from em_baseline.checks import (
 )
 from em_baseline.fitting import ESTIMATES
 from em_baseline.model.mixture import Mixture, PerCoin, own_copy
+from em_baseline.model.problem import Problem
 
-METHODS = ("compare", "em", "sample")
-_FEWEST_DRAWS_TO_CHOOSE = 100
+METHODS = ("compare", "em", "sample")  # both halves, or one of them
+_FEWEST_DRAWS_TO_CHOOSE = 100  # in a chain; with fewer, a model's figures would be mostly noise
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    method: str
+    """What is to be done with some rounds. The fields are as the arguments of `compare`."""
+
+    method: str  # one of METHODS, or "choose"
     mixture: Mixture
     sampling: Sampling
     level: float = 0.95
@@ -43,8 +46,17 @@ class Job:
         object.__setattr__(self, "start", own_copy(self.start))
         object.__setattr__(self, "fdr", number("fdr", self.fdr, 0, 1))
 
+    def check_flag(self, problem: Problem) -> None:
+        """Raise InputError if the coin that is to be flagged is not one of the problem's."""
+        if self.flag is not None:
+            problem.coins.index(str(self.flag), "flag")
+
     def check_open_to_choice(self, max_coins: int | None) -> None:
-        if fixing := self.mixture.fixing_the_number() + ["start"] * (self.start is not None):
+        """Raise InputError for a setting under which numbers of coins cannot be compared."""
+        fixing = self.mixture.fixing_the_number()
+        if self.start is not None:
+            fixing.append("start")
+        if fixing:
             raise InputError(
                 "choose tries every number of coins, so it cannot take settings that fix the "
                 f"number: {listing(fixing)}."
@@ -57,11 +69,19 @@ class Job:
             raise InputError(f"choose needs at least {_FEWEST_DRAWS_TO_CHOOSE} draws in a chain.")
 
     def settings(self) -> dict[str, Any]:
-        given: dict[str, Any] = {"start": self.start, "steps": self.steps}
+        """Return, in JSON's types, the options outside the mixture that had a part in the fit."""
+        settings: dict[str, Any] = {}
+        if self.start is not None:
+            settings["start"] = self.start
+        if self.steps is not None:
+            settings["steps"] = self.steps
         if self.estimate != "ml":
-            given["estimate"] = self.estimate
+            settings["estimate"] = self.estimate
         if self.flag is not None:
-            given |= {"flag": str(self.flag), "fdr": self.fdr}
+            settings["flag"] = str(self.flag)
+            settings["fdr"] = self.fdr
         if self.method != "em":
-            given |= {n: getattr(self.sampling, n) for n in ("engine", "draws", "chains")}
-        return dict(plain({name: value for name, value in given.items() if value is not None}))
+            settings["engine"] = self.sampling.engine
+            settings["draws"] = self.sampling.draws
+            settings["chains"] = self.sampling.chains
+        return dict(plain(settings))

@@ -16,12 +16,16 @@ from bayes_coins.workflows.cluster import WorkersError, on_cluster
 from em_baseline.checks import whole_number
 
 _WORTH_PROCESSES = 40  # tasks; starting a process takes as long as some forty small fits
+_ALL_CORES = -1  # as joblib spells it
+_BYTES_IN_A_SEED = 6  # so that it stays exact as a float, which is how many read JSON's numbers
 
 
 @dataclass(frozen=True)
 class Workers:
+    """Where tasks run: on so many of this machine's cores, or on a Dask scheduler's workers."""
+
     jobs: int | None = None  # all cores by default
-    scheduler: str | None = None
+    scheduler: str | None = None  # its address
 
     def __post_init__(self) -> None:
         if self.jobs is not None:
@@ -30,31 +34,40 @@ class Workers:
     def run[Task, Done](
         self, work: Callable[[Task], Done], tasks: Sequence[Task], doing: str
     ) -> Iterator[tuple[int, Done]]:
-        """Yield each task's index and result as it ends. No result may depend on where it ran."""
-        cores_each = self.jobs and max(1, self.jobs // max(1, len(tasks)))
+        """Yield each task's index and result as it ends. No result may depend on where it ran.
+
+        `doing` names the work for whoever follows its progress.
+        """
+        cores_per_task = None
+        if self.jobs is not None and tasks:
+            cores_per_task = max(1, self.jobs // len(tasks))
         calls = [
-            partial(_run_one, work, index, task, cores_each) for index, task in enumerate(tasks)
+            partial(_run_one, work, index, task, cores_per_task) for index, task in enumerate(tasks)
         ]
         progress.say(doing, 0)
-        ended = (
-            on_cluster(self.scheduler, calls) if self.scheduler else self._on_this_machine(calls)
-        )
-        for n_done, outcome in enumerate(ended, 1):
+        if self.scheduler:
+            outcomes = on_cluster(self.scheduler, calls)
+        else:
+            outcomes = self._on_this_machine(calls)
+        for n_done, outcome in enumerate(outcomes, start=1):
             progress.say(doing, n_done / len(tasks))
             yield outcome
 
     def run_in_order[Task, Done](
         self, work: Callable[[Task], Done], tasks: Sequence[Task], doing: str
     ) -> list[Done]:
-        done = dict(self.run(work, tasks, doing)) if tasks else {}
-        return [done[index] for index in range(len(tasks))]
+        """Wait for all the tasks, and return their results in the tasks' order."""
+        if not tasks:
+            return []
+        by_index = dict(self.run(work, tasks, doing))
+        return [by_index[index] for index in range(len(tasks))]
 
     def _on_this_machine[Done](self, calls: Sequence[Callable[[], Done]]) -> Iterator[Done]:
         parallel = joblib.Parallel(
-            n_jobs=self.jobs or -1,
+            n_jobs=self.jobs or _ALL_CORES,
             prefer="processes" if len(calls) >= _WORTH_PROCESSES else "threads",
             return_as="generator_unordered",
-            max_nbytes=None,
+            max_nbytes=None,  # arrays are sent whole, and not as read-only files
         )
         try:
             with _one_blas_thread():
@@ -67,7 +80,8 @@ class Workers:
 
 def derived_seed(*parts: object) -> int:
     """Return a seed that depends on these values alone, and not on what else is being run."""
-    return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:6])
+    digest = hashlib.sha256(json.dumps(parts).encode()).digest()
+    return int.from_bytes(digest[:_BYTES_IN_A_SEED])
 
 
 def fastest(sampling: Sampling) -> Sampling:

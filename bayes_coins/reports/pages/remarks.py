@@ -11,19 +11,16 @@ from bayes_coins.wording import Vocabulary
 
 def leading_findings(comparison: Comparison) -> list[Finding]:
     """Return the findings that change what the numbers mean, and so come before them."""
-    findings = [finding for finding in comparison.findings if finding.kind in LEADING]
-    if "more_coins" in comparison.defaults:
-        findings.append(Finding("more_coins", comparison.defaults["more_coins"]))
-    return findings
+    return [finding for finding in comparison.findings if finding.kind in LEADING]
 
 
 def later_findings(comparison: Comparison) -> list[Finding]:
     """Return the other findings, and then each default that followed the data as one more."""
     findings = [finding for finding in comparison.findings if finding.kind not in LEADING]
-    if "more_coins" in comparison.defaults:  # which has already said that the fit is poor
+    if comparison.finding("more_coins"):  # which has already said that the fit is poor
         findings = [finding for finding in findings if finding.kind != "poor_fit"]
     for setting, reason in comparison.defaults.items():
-        if setting not in ("more_coins", "both_readings"):  # the answer has these already
+        if setting != "both_readings":  # the answer has this already
             findings.append(Finding(setting, reason))
     return findings
 

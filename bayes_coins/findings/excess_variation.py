@@ -1,0 +1,63 @@
+"""What is said when the spread was left to the data, and plain coins proved too narrow.
+
+Either a spread was added, or more coins would do better than one. These two findings come from that
+decision, in `workflows.defaults`, since the fit that is reported no longer shows what was weighed.
+"""
+
+import numpy as np
+from scipy.special import betaincinv
+
+from bayes_coins.findings.base import Case, Finding
+from bayes_coins.wording import Vocabulary, series, shortened, significant
+from em_baseline.alternatives import Rival
+from em_baseline.checks import counted
+from em_baseline.fitting import Fit
+
+_NINE_IN_TEN = 0.9  # of a coin's rounds, whose rates are given as a range
+_SPREADS_WITH_A_BETA = (1e-12, 1 - 1e-9)  # at exactly 0 or 1 the rates have no Beta distribution
+
+
+def more_coins(plain: Case, *, larger: Rival, with_spread: Rival) -> Finding:
+    """Report that a plain fit with more coins beats both this one and one with a spread."""
+    words = plain.words
+    n_coins = len(larger.problem.coins)
+    message = (
+        f"The {words.round}s need more than {counted(len(plain.fit.coins), words.coin)}: "
+        f"{n_coins} fit far better, at {plain.described(larger)}. Their BIC is "
+        f"{larger.bic:,.1f}, against {plain.alternatives.own.bic:,.1f} for the fit below and "
+        f"{with_spread.bic:,.1f} with a spread, which would blur them. Use --coins {n_coins}."
+    )
+    return Finding("more_coins", message)
+
+
+def spread_added(case: Case, gain: float) -> Finding:
+    """Report that the coins were given a spread, which gains so much in log likelihood."""
+    words = case.words
+    message = (
+        f"The {words.round}s vary more than plain {words.coin}s allow, so each {words.coin} was "
+        f"given a spread, which raises the log likelihood by {gain:,.1f}. "
+        f"{_spread_in_words(case.fit, words)} "
+        "For the textbook model, use --spread none."
+    )
+    return Finding("spread_added", message)
+
+
+def _spread_in_words(fit: Fit, words: Vocabulary) -> str:
+    """Say where most of each coin's rounds have their rate: in the first item, at the reference."""
+    assert fit.spread is not None
+    theta = fit.theta.reshape(len(fit.coins), -1)[:, 0]
+    concentration = 1 / np.clip(fit.spread, *_SPREADS_WITH_A_BETA) - 1
+    alpha = theta * concentration
+    beta = (1 - theta) * concentration
+    lower = np.round(betaincinv(alpha, beta, (1 - _NINE_IN_TEN) / 2), 12)
+    upper = np.round(betaincinv(alpha, beta, (1 + _NINE_IN_TEN) / 2), 12)
+
+    ranges = [
+        f"between {significant(low)} and {significant(high)} in {words.coin} {shortened(name)}"
+        for name, low, high, weight in zip(fit.coins, lower, upper, fit.weights, strict=True)
+        if weight > 0 and np.isfinite(low)
+    ]
+    if not ranges:
+        return ""
+    of_item = f" of {shortened(fit.items[0])}" if fit.items else ""
+    return f"Nine {words.round}s in ten{of_item} have a rate {series(ranges)}."
