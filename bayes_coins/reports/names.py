@@ -1,5 +1,7 @@
 """What tables and figures call the methods, the rows, the groups and the report itself."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, NamedTuple
 
 from bayes_coins.results.comparison import Comparison

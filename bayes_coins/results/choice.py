@@ -1,5 +1,7 @@
 """How many coins: the models side by side."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 

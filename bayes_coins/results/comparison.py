@@ -1,5 +1,7 @@
 """EM beside the posterior, or either alone."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO

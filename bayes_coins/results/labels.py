@@ -4,6 +4,8 @@ An answer is all that a fit says about one distinct row. Millions of rows may ha
 answers, so these are worked out once, and are repeated only as the rows are written.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,5 +1,7 @@
 """A comparison as its JSON has it. docs/formats.md describes the fields."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 

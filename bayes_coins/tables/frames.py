@@ -1,5 +1,7 @@
 """Tables whose columns already have names and types: DataFrames and Parquet files."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from numbers import Real

@@ -1,5 +1,7 @@
 """Opening each kind of source as a sheet."""
 
+from __future__ import annotations
+
 import gzip
 import io
 import os

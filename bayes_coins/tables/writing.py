@@ -1,5 +1,7 @@
 """Writing CSV quickly, and so that a spreadsheet takes users' text for text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, BinaryIO
 

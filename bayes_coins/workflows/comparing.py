@@ -1,5 +1,7 @@
 """EM, the posterior, or both, on one set of rounds."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

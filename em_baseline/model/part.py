@@ -5,6 +5,8 @@ role. Every other hook has a default that changes nothing, but `shortcuts` is em
 new part is slow until it is tuned, or is refused in a sentence, and is never silently ignored.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self

@@ -1,5 +1,7 @@
 """The figure of a simulation study."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.artist import Artist
