@@ -24,7 +24,7 @@ MAX_SEED = 2**63 - 1
 _SLOPES = (-50, 50)  # the lowest and highest allowed
 
 type Tosses = int | Sequence[int]
-type Slopes = Mapping[str, float | PerCoin[float]]
+type GivenSlopes = Mapping[str, float | PerCoin[float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +102,8 @@ def simulate(
     tosses: Tosses = 10,
     seed: int | None = None,
     spread: float | PerCoin[float] = 0,
-    slopes: Slopes | None = None,
-    weight_slopes: Slopes | None = None,
+    slopes: GivenSlopes | None = None,
+    weight_slopes: GivenSlopes | None = None,
     missing: float = 0,
     min_heads: int = 0,
     min_share: float = 0,
@@ -201,7 +201,7 @@ def _matrix(terms: Sequence[Term], columns: Mapping[str, Floats]) -> Floats:
 
 
 def _truth(
-    theta: Any, weights: Any, spread: Any, slopes: Slopes, weight_slopes: Slopes
+    theta: Any, weights: Any, spread: Any, slopes: GivenSlopes, weight_slopes: GivenSlopes
 ) -> tuple[Space, Parameters]:
     theta = own_copy(theta)
     size = len(theta) if is_list(theta) else None

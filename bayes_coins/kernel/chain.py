@@ -95,7 +95,8 @@ def run_chain(
         for _ in range(recipe.moves_per_draw):
             move = recipe.moves[turn]
             turn = turn + 1 if turn + 1 < recipe.moves.size else 0
-            unpack(state.here, layout, point)
+            if move != JUMP or height == _UNKNOWN:  # a jump does not start from here
+                unpack(state.here, layout, point)
             if move == HAMILTONIAN or (height == _UNKNOWN and move != GIBBS):
                 height = log_density(pointer, GRADIENT if move == HAMILTONIAN else VALUE, rng)
 

@@ -120,7 +120,7 @@ class Choice(Result):
     >>> choice.best
     '2'
     >>> choice.summary()["bic"].round(1).to_dict()
-    {'1': 55.1, '2': 25.6}
+    {'1': 60.5, '2': 28.3}
     """
 
     models: tuple[Candidate, ...]

@@ -77,7 +77,8 @@ class Path(Estimates):
 
 def best_fit(objective: Objective, seed: int = 0) -> tuple[Path, list[Optimum]]:
     """Return the winning start's path and the distinct optima, the best first."""
-    space, sets = objective.space, swappable(objective)
+    space = objective.space
+    sets = swappable(objective)
     optima = find_optima(objective, BEST_FIT, seed)
     margin = 10 * (BEST_FIT.tolerance + objective.rounding)
     n_tied = sum(optimum.value > optima[0].value - margin for optimum in optima)
@@ -106,20 +107,30 @@ def _finished(objective: Objective, optimum: LocalOptimum) -> tuple[Floats, bool
     space = objective.space
     ascent = climb(objective, optimum.point[None], FULL_PRECISION, max_steps=2000)
     path = [*optimum.path(), *ascent.path(0)[1:]]
-    value, converged = ascent.value[0], bool(ascent.converged[0])
+    value = ascent.value[0]
+    converged = bool(ascent.converged[0])
     while simpler := list(_simplifications(objective, path[-1])):
         points = space.conformed(np.array(simpler))
         points = points[objective.value(points) > value - _NEARLY_FREE]
         if not len(points):
             break
         ascent = climb(objective, points, FULL_PRECISION)
-        as_good = np.flatnonzero(ascent.value >= value - objective.rounding)
+        # A climb may leave the boundary again at no cost, and would then be tried for ever.
+        is_simpler = _simplicity(space, ascent.points) > _simplicity(space, path[-1])
+        as_good = np.flatnonzero(is_simpler & (ascent.value >= value - objective.rounding))
         if not as_good.size:
             break
         path.append(ascent.points[as_good[0]])
         converged = bool(ascent.converged[as_good[0]])
     path[-1] = _with_idle_coins_tidied(space, path[-1])
     return np.array(path), converged
+
+
+def _simplicity(space: Space, points: Floats) -> np.ndarray:
+    """Count the values that are on a boundary. A dropped coin counts for more than all others."""
+    on_boundary = np.abs(points) > -LOG_ZERO / 2
+    n_dropped = on_boundary[..., space.weights.columns.start].sum(axis=-1)
+    return np.asarray(n_dropped * space.estimated.size + on_boundary.sum(axis=(-2, -1)))
 
 
 def _simplifications(objective: Objective, point: Floats) -> Iterator[Floats]:

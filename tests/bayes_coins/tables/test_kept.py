@@ -30,7 +30,7 @@ def test_the_labels_file_has_every_row_and_keeps_text_as_text(table, tmp_path):
     assert [row[0] for row in rows] == ["'=1+1", "-2", '\'@a,"b"', "'+x\ny", "007"]
     assert rows[1][3:] == [""] * 10
     written_probabilities = [float(row[3]) for row in rows if row[3]]
-    assert written_probabilities == result.em.label_probabilities[:, 0].tolist()
+    assert written_probabilities == pytest.approx(result.em.label_probabilities[:, 0], rel=1e-14)
     assert result.labels()["=id"].tolist() == cells
     assert result.to_dict()["skipped_rows"] == 1
 

@@ -64,7 +64,7 @@ def test_auto_never_blurs_clusters_or_an_outlier(heads):
         bc.Rounds(heads, 100, counts=np.where(np.array(heads) < 99, 5, 1)), method="em"
     )
     assert result.mixture.spread == "none"
-    assert "--coins 3" in result.defaults.get("more_coins", "") or result.finding("poor_fit")
+    assert "--coins 3" in (result.finding("more_coins") or "") or result.finding("poor_fit")
 
 
 def test_the_default_on_batting_careers():

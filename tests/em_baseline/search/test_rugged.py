@@ -60,3 +60,10 @@ def test_a_coin_that_only_its_controls_need_has_a_weight_of_exactly_zero():
     controls = rounds.labels.codes == 0
     assert fit.weights.tolist() == [0, 1]
     assert fit.theta[0] == pytest.approx(rounds.heads[controls].mean() / 15)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_fit_ends_where_few_units_leave_thetas_free(seed):
+    rounds = em.simulate([[0.9, 0.8], [0.1, 0.3]], rounds=5, missing=0.2, seed=seed).rounds
+    fit = em.fit(rounds, em.Mixture(weights="equal"))
+    assert fit.log_likelihood >= em.log_likelihood(rounds, [[0.9, 0.8], [0.1, 0.3]])
