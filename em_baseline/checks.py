@@ -1,6 +1,7 @@
 """The error for bad input, the stated limits, and checks of single values."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 
@@ -18,9 +19,61 @@ MAX_ROWS = 100_000_000  # of a table
 MAX_STEPS = 100_000  # of plain EM
 PRIOR_RANGE = (1e-3, 1e13)  # for each of a prior's parameters
 
+_QUOTED = r"""(?<!\w)'[^']*'|"[^"]*\""""
+_VALUE = r"'[^']*'|(?!--)[\w*+-]+(?:[,=][\w*.+-]*[\w*+-])*"
+_QUOTED_OR_OPTION = re.compile(
+    rf"{_QUOTED}|(?<![\w-])--(?P<option>[a-z][a-z-]*)(?: (?P<value>{_VALUE}))?"
+)
+_ARGUMENTS = {"fix": "fixed"}  # where the name differs by more than its hyphens
+_SWITCHES = ("no_header", "skip_missing", "keep_columns")
+_WORDS_AFTER_AN_OPTION = {
+    "and",
+    "for",
+    "gives",
+    "has",
+    "if",
+    "is",
+    "need",
+    "needs",
+    "or",
+    "takes",
+    "to",
+    "too",
+    "was",
+    "with",
+}
+
 
 class InputError(ValueError):
-    """The data or the options cannot be used; the message says why."""
+    """The data or the options cannot be used; the message says why.
+
+    A message is written once, with options as the command line spells them, and is kept so as
+    `message`. As text it names Python's arguments.
+    """
+
+    @property
+    def message(self) -> str:
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return _QUOTED_OR_OPTION.sub(_as_argument, self.message)
+
+
+def _as_argument(match: re.Match[str]) -> str:
+    """Turn "--floor-on sum" into 'floor_on="sum"'. What is quoted is the user's text, and stays."""
+    if match["option"] is None:
+        return match[0]
+    name = _ARGUMENTS.get(match["option"], match["option"].replace("-", "_"))
+    value = match["value"]
+    if name in _SWITCHES:
+        return f"{name}=True" + (f" {value}" if value else "")
+    if value is None:
+        return f"{name}="
+    if value in _WORDS_AFTER_AN_OPTION:
+        return f"{name}= {value}"
+    if value.isdigit() or value[0] in "'\"":
+        return f"{name}={value}"
+    return f'{name}="{value}"'
 
 
 def whole_number(name: str, value: object, lowest: int, highest: int) -> int:

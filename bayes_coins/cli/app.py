@@ -63,7 +63,7 @@ def run() -> None:
         from em_baseline.checks import InputError
 
         if isinstance(error, InputError):
-            tell(f"Error: {error}")
+            tell(f"Error: {error.message}")
         elif isinstance(error, MemoryError):
             tell("Error: There is not enough memory for this.")
         elif isinstance(error, OSError):

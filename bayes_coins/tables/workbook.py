@@ -43,7 +43,7 @@ def workbook_sheet(path: Path, request: TableRequest) -> Sheet:
         raise InputError(f"The sheets {_quoted(sheets)} all hold rounds; pick one with --sheet.")
     if not sheets:
         longest = max(worksheets, key=lambda name: worksheets[name].height)
-        message = f"In sheet {longest!r}: {errors[longest]}"
+        message = f"In sheet {longest!r}: {errors[longest].message}"
         if len(all_names) > 1:
             message += f" The sheets are {_quoted(all_names)}."
         raise InputError(message)

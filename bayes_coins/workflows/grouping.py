@@ -191,7 +191,7 @@ def _rounds_or_failure(table: RoundsTable, rows: Ints) -> Rounds | Failure:
     try:
         return table.rounds(rows)
     except InputError as error:
-        return Failure(str(error))
+        return Failure(error.message)
 
 
 def _fit_group(
@@ -211,7 +211,7 @@ def _fit_group(
         if comparison.em:
             comparison.em.intervals(job.level)  # the fit keeps them; all cores are at work now
     except InputError as error:
-        return Failure(str(error))
+        return Failure(error.message)
     except Exception as error:  # one group's fault must not cost the others
         return Failure(f"{type(error).__name__}: {error}")
     return comparison

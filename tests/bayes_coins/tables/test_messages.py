@@ -11,14 +11,14 @@ from tests.conftest import TWO_COINS_CSV
     [
         ("", "table is empty"),
         ("heads,tosses\n", "no rounds"),
-        ("k,n\n5,10\n", "among 'k', 'n'; name it with --heads"),
-        ("heads,n\n5,10\n", "among 'heads', 'n'; name it with --tosses"),
-        ("1,1\n0,1\n", "no header.*--no-header"),
+        ("k,n\n5,10\n", "among 'k', 'n'; name it with heads="),
+        ("heads,n\n5,10\n", "among 'heads', 'n'; name it with tosses="),
+        ("1,1\n0,1\n", "no header.*no_header="),
         ("heads,Heads,tosses\n1,2,3\n", "2 columns are called"),
         ("4,10\nheads,tosses\n5,10\n", "above the header"),
         ("title\n\nheads,tosses\n\n5,10\nx,10\n-1,2.5\n", r"line 6, column 'heads' is 'x'.*2 more"),
         ('heads,tosses,note\n5,10,"a\nb"\n11,10,\n', "line 4, column 'heads' is '11' but"),
-        ("heads,tosses\n5,\n", "line 2, column 'tosses' is empty.*--skip-missing"),
+        ("heads,tosses\n5,\n", "line 2, column 'tosses' is empty.*skip_missing="),
         ("heads,tosses\n0x5,10\n", "'0x5'"),
         ("heads,tosses\n5,99999999999999999999999\n", "limit is 1,000,000,000"),
         ("heads;tosses\n1;2.000\n", "'2.000'; the mark could be"),
@@ -32,9 +32,9 @@ from tests.conftest import TWO_COINS_CSV
         ("id,heads,tosses\na,1,5\nb,2,5\n,3,10\n", "line 4.*totals row"),
         ("id,heads,tosses,count\na,1,5,2\nb,2,5,3\nSum,8,25,5\n", "totals row"),
         ("heads,tosses,coin\n1,5,a\n2,5,A\n", "differ only by case"),
-        ("heads,tosses,coin\n1,5,é\n".encode("cp1252"), "not UTF-8.*--encoding"),
-        (TWO_COINS_CSV.encode("utf-16"), "not UTF-8.*--encoding"),
-        (TWO_COINS_CSV.encode("utf-16-le"), "not UTF-8.*--encoding"),
+        ("heads,tosses,coin\n1,5,é\n".encode("cp1252"), "not UTF-8.*encoding="),
+        (TWO_COINS_CSV.encode("utf-16"), "not UTF-8.*encoding="),
+        (TWO_COINS_CSV.encode("utf-16-le"), "not UTF-8.*encoding="),
     ],
 )
 def test_doubtful_files_get_a_message(table, contents, message):
@@ -45,11 +45,11 @@ def test_doubtful_files_get_a_message(table, contents, message):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        ("1 10\n0 10\n1 11\n", "--no-header"),
+        ("1 10\n0 10\n1 11\n", "no_header="),
         ("id,heads,tosses\na,1,4\n#b,2,4\nc,3,4\nd,3,4\n", "line 3.*commented out"),
         ("##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t5\n", "VCF.*bcftools query"),
         ("gene\talt\tnotes\nx\t3\t" + "a," * 40 + "\n", "'gene', 'alt', 'notes'"),
-        ("heads,tosses\n33.3,12\n", "--percent"),
+        ("heads,tosses\n33.3,12\n", "percent="),
     ],
 )
 def test_files_that_get_advice(table, contents, message):

@@ -66,7 +66,7 @@ def test_pipes_spaces_and_the_row_names_of_r(table, contents):
 def test_a_file_without_a_header_keeps_its_first_row(table):
     path = table("".join(f"chr1\t{h}\t10\n" for h in HEADS))
     for options in ({}, {"heads": "5", "tosses": "10"}):
-        with pytest.raises(bc.InputError, match="--no-header"):
+        with pytest.raises(bc.InputError, match="no_header="):
             bc.read_rounds(path, **options)
     assert_is_clean(bc.read_rounds(path, no_header=True, heads="c2", tosses="c3"))
 

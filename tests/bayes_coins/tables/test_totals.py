@@ -28,7 +28,7 @@ WITH_TOTALS = {
 @pytest.mark.parametrize("form", WITH_TOTALS)
 def test_totals_anywhere_need_a_decision(table, form):
     path = table("region,shop,heads,tosses\n" + WITH_TOTALS[form])
-    with pytest.raises(bc.InputError, match="--totals"):
+    with pytest.raises(bc.InputError, match="totals="):
         bc.read_rounds(path)
     assert_is_clean(bc.read_rounds(path, totals="skip"))
 

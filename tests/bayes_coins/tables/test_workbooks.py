@@ -37,7 +37,7 @@ def test_workbooks(tmp_path):
     assert (rounds.labels.codes.tolist(), rounds.place(0)) == ([-1, 0, 0, -1, -1], "row 4")
     book.copy_worksheet(page)
     book.save(path)
-    with pytest.raises(ValueError, match="pick one with --sheet"):
+    with pytest.raises(ValueError, match="pick one with sheet="):
         bc.read_rounds(path)
     assert_is_clean(bc.read_rounds(path, sheet="data"))
 
@@ -74,7 +74,7 @@ def test_a_workbook_with_no_visible_sheet_names_its_hidden_ones(tmp_path):
     with zipfile.ZipFile(written) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b'state="visible"', b'state="hidden"'))
-    with pytest.raises(bc.InputError, match=r"no visible sheet.*'Sheet' with --sheet"):
+    with pytest.raises(bc.InputError, match=r"no visible sheet.*'Sheet' with sheet="):
         bc.read_rounds(tmp_path / "t.xlsx")
     assert_is_clean(bc.read_rounds(tmp_path / "t.xlsx", sheet="Sheet"))
 

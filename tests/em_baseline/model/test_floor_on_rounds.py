@@ -56,12 +56,12 @@ def test_the_floor_is_named_and_then_all_units_are_recovered(rule, advice, tmp_p
 
 
 def test_a_unit_that_reaches_the_floor_only_in_its_sum_is_an_error():
-    with pytest.raises(em.InputError, match=r"none of the unit's rounds reaches.*--floor-on sum"):
+    with pytest.raises(em.InputError, match=r"none of the unit's rounds reaches.*floor_on=.sum"):
         em.fit(recorded("sum")[2], em.Mixture(1, min_heads=3))
 
 
 def test_a_spread_is_refused_unless_the_floor_is_one_head():
     rounds = recorded("round", n_units=100)[2]
-    with pytest.raises(em.InputError, match="--floor-on sum"):
+    with pytest.raises(em.InputError, match="floor_on=.sum"):
         em.fit(rounds, em.Mixture(1, min_heads=3, spread="shared"))
     assert em.fit(rounds, em.Mixture(1, min_heads=1, spread="shared")).converged
