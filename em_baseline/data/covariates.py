@@ -33,9 +33,19 @@ class Covariates:
     distinct: dict[str, Column]
     of_row: Codes
 
+    def __bool__(self) -> bool:
+        return bool(self.distinct)
+
     def by_row(self) -> dict[str, Column]:
         """Return the columns with a value for each row of the data."""
         return {name: column[self.of_row] for name, column in self.distinct.items()}
+
+
+def renumbered(covariates: Covariates | None, of_row: Codes) -> Covariates:
+    """Return the same columns, or none, with equal rows kept apart wherever `of_row` differs."""
+    _, example = np.unique(of_row, return_index=True)
+    columns = covariates.by_row() if covariates else {}
+    return Covariates({name: column[example] for name, column in columns.items()}, of_row)
 
 
 @dataclass(frozen=True)
@@ -246,6 +256,8 @@ def coded(terms: Sequence[Term], covariates: Covariates | None, place: Place) ->
         raise InputError(f"The fit depends on {names}, which the rounds lack.")
     if covariates is None:
         return np.empty((1, 0))
+    if not columns:
+        return np.empty((covariates.of_row.max() + 1, 0))
     for name in needed:
         terms_of_column = [term for term in terms if term.column == name]
         _check_known(name, terms_of_column, covariates, place)

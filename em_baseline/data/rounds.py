@@ -21,7 +21,7 @@ from em_baseline.checks import (
     listing,
 )
 from em_baseline.data.counts import whole_numbers
-from em_baseline.data.covariates import Covariates, checked_covariates, values_of
+from em_baseline.data.covariates import Covariates, checked_covariates, renumbered, values_of
 from em_baseline.data.merging import (
     merge,
     number_units,
@@ -31,6 +31,7 @@ from em_baseline.data.merging import (
 )
 from em_baseline.data.names import UNKNOWN, Coded, check_coin_names, encode, lookalikes
 from em_baseline.data.patterns import Cells, Patterns, log_choose
+from em_baseline.data.picking import picked_rows
 
 type Names = Iterable[object] | Coded
 
@@ -181,11 +182,50 @@ class Rounds:
         """Return the number of rows, whatever their counts."""
         return len(self.heads)
 
+    def __getitem__(self, units: int | slice | ArrayLike) -> Rounds:
+        """Return some units, as for cross-validation. A counted row is as many units as its count.
+
+        Parameters
+        ----------
+        units : int, slice, or array of int or bool
+            Which units, in the order of their first rows; there are `n_units`. A mask may instead
+            have a value for each row, the same for all rows of a unit. A unit that is picked twice
+            counts twice.
+
+        Examples
+        --------
+        >>> Rounds(heads=[5, 9, 8, 4, 7], tosses=10)[:2]
+        Rounds(2 rounds, 14 heads in 20 tosses, 2 patterns)
+        """
+        rows, counts, unit_of_row = picked_rows(self.same_coin, self.counts, units)
+
+        def taken(covariates: Covariates | None) -> dict[str, Any] | None:
+            if covariates is None:
+                return None
+            return {name: column[rows] for name, column in covariates.by_row().items()}
+
+        heads = self.heads[rows]
+        return Rounds(
+            np.ma.masked_array(heads, ~self.measured[rows]) if self.wide else heads,
+            self.tosses[rows],
+            counts=counts,
+            labels=None if self.labels is None else self.labels[rows],
+            same_coin=None if self.same_coin is None else Coded(unit_of_row),
+            items=self.items if self.wide or self.items is None else self.items[rows],
+            covariates=taken(self.covariates),
+            weight_covariates=taken(self.weight_covariates),
+        )
+
     def __repr__(self) -> str:
         return (
             f"Rounds({self.n_rounds:,} rounds, {self.total_heads:,} heads in "
             f"{self.total_tosses:,} tosses, {len(self.patterns):,} patterns)"
         )
+
+    @property
+    def n_units(self) -> int:
+        """How many units there are, each counted row taken as often as its count says."""
+        return self.patterns.n_units
 
     @property
     def wide(self) -> bool:
@@ -234,6 +274,23 @@ class Rounds:
     def _merged_the_other_way(self) -> Rounds:
         other = copy(self)
         other.apart = not self.apart
+        other.patterns, other.pattern_of_row, other.kind_of_round = other._merge()
+        return other
+
+    def told_apart(self, *, rounds_too: bool) -> Rounds:
+        """Return the rounds with no two units in a pattern and, if asked, no two rows in a cell.
+
+        Copies of a counted row stay together. Each unit gets a stratum, and each row a setting, of
+        its own.
+        """
+        other = copy(self)
+        vars(other).pop("_merged_the_other_way", None)
+        vars(other).pop("has_repeats", None)
+        rows = np.arange(len(self), dtype=np.int32)
+        units = rows if self.same_coin is None else number_units(self.same_coin.codes)
+        other.weight_covariates = renumbered(self.weight_covariates, units)
+        if rounds_too:
+            other.covariates = renumbered(self.covariates, rows)
         other.patterns, other.pattern_of_row, other.kind_of_round = other._merge()
         return other
 
