@@ -5,8 +5,8 @@ from .basics import simulate as simulate
 from .cli.terminal import show_progress as show_progress
 from .example import two_coins_path as two_coins_path
 from .findings.base import Finding as Finding
+from .posterior.drawn_labels import draw_labels as draw_labels
 from .posterior.renaming import name_coins as name_coins
-from .posterior.tree import draw_labels as draw_labels
 from .pymc_model.building import build_beta_binomial_model as build_beta_binomial_model
 from .pymc_model.building import build_model as build_model
 from .reports.figures.gallery import plot_chains as plot_chains

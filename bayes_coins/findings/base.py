@@ -14,6 +14,7 @@ from em_baseline.model.mixture import Mixture
 
 # These change what the numbers mean, so a report opens with them, in this order.
 LEADING = (
+    "own_model",
     "unit_disagrees",
     "missing_low_rounds",
     "fewer_coins_suffice",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_coins.posterior.tree import BY_DRAW
+from bayes_coins.posterior.tree_groups import BY_DRAW
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError, listing
 from em_baseline.model.coins import Coins

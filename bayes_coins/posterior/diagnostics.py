@@ -54,13 +54,13 @@ class Diagnostics:
 def diagnose(space: Space, parameters: Parameters, draws: Draws) -> Diagnostics:
     """Check named draws against the marks for R-hat, ESS and divergences."""
     n_chains, n_draws = draws.points.shape[:2]
-    ess_bulk, ess_tail, r_hat = _mixing_by_entry(space, parameters, n_draws).T
+    ess_bulk, ess_tail, r_hat = _mixing_by_entry(space, parameters).T
     varying = np.array([space.varies(entry) for entry in space.entries])
 
     faults = []
     enough_draws = True
     if varying.any():
-        enough_draws = _are_enough(n_chains, n_draws)
+        enough_draws = are_enough(n_chains, n_draws)
         largest_r_hat = r_hat[varying].max()
         smallest_ess = np.minimum(ess_bulk, ess_tail)[varying].min()
         if np.isnan(largest_r_hat) or largest_r_hat > MAX_R_HAT:
@@ -85,7 +85,7 @@ def diagnose(space: Space, parameters: Parameters, draws: Draws) -> Diagnostics:
     )
 
 
-def _are_enough(n_chains: int, n_draws: int) -> bool:
+def are_enough(n_chains: int, n_draws: int) -> bool:
     return (
         n_chains > 1
         and n_draws >= FEWEST_DRAWS_IN_A_CHAIN
@@ -93,18 +93,25 @@ def _are_enough(n_chains: int, n_draws: int) -> bool:
     )
 
 
-def _mixing_by_entry(space: Space, parameters: Parameters, n_draws: int) -> Floats:
+def _mixing_by_entry(space: Space, parameters: Parameters) -> Floats:
     """Return the bulk ESS, tail ESS and R-hat of each entry: (entry, 3)."""
     table = np.full((len(space.entries), 3), np.nan)
-    if n_draws < _FEWEST_DRAWS_TO_SPLIT:
-        return table
     distinct = set(space.distinct_entries)
     for row, entry in enumerate(space.entries):
         if entry in distinct:
-            with np.errstate(invalid="ignore", divide="ignore"):  # a stuck chain has no variance
-                table[row] = _mixing(entry.of(parameters))
+            table[row] = mixing_table(entry.of(parameters)[None])[0]
         elif space.varies(entry):  # the second of two weights is 1 minus the first
             table[row] = table[row - 1]
+    return table
+
+
+def mixing_table(chains: Floats) -> Floats:
+    """Return the bulk ESS, tail ESS and R-hat (number, 3) of draws (number, chain, draw)."""
+    table = np.full((len(chains), 3), np.nan)
+    if chains.shape[2] >= _FEWEST_DRAWS_TO_SPLIT:
+        with np.errstate(invalid="ignore", divide="ignore"):  # a stuck chain has no variance
+            for row in np.flatnonzero(np.ptp(chains, axis=(1, 2)) > 0):
+                table[row] = _mixing(chains[row])
     return table
 
 

@@ -1,6 +1,6 @@
 """A posterior's summary, as plain values that need no sampling library."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from em_baseline.model.blocks import ByBlock, Entry
@@ -104,6 +104,8 @@ class PosteriorSummary(ByBlock[Any]):
     all_units : Marginal or None
         Under a floor, the number of units, seen or not. Its mean and sd may be infinite, so they
         are None.
+    variables : dict of Marginal
+        Each number in the variables that your own model adds, by a name such as "effect[north]".
     """
 
     parameters: dict[str, Any]
@@ -119,6 +121,7 @@ class PosteriorSummary(ByBlock[Any]):
     ranking: Ranking | None
     log_evidence: float | None
     all_units: Marginal | None = None
+    variables: dict[str, Marginal] = field(default_factory=dict)
 
     def marginal(self, entry: Entry) -> Marginal:
         """Return the marginal of `entry`, which is one of the model's numbers."""
@@ -131,6 +134,8 @@ class PosteriorSummary(ByBlock[Any]):
         details = asdict(self)
         if self.all_units is None:
             del details["all_units"]
+        if not self.variables:
+            del details["variables"]
         verdict = {"engine": self.engine, "converged": self.converged}
         blocks = space.as_record(details.pop("parameters"))
         return verdict | blocks | details
@@ -151,5 +156,5 @@ def _restored(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     fields = {name: _restored(item) for name, item in value.items()}
-    is_marginal = "sd" in fields
+    is_marginal = "sd" in fields and not isinstance(fields["sd"], Marginal)  # a variable's name
     return Marginal(**fields) if is_marginal else fields

@@ -11,7 +11,14 @@ import numpy as np
 import xarray as xr
 
 from bayes_coins.posterior.coin_dimension import coin_dimension, on_coin_dimension
-from bayes_coins.posterior.tree import BY_DRAW, block_draws, has_variable, posterior_of
+from bayes_coins.posterior.own_model import averaged
+from bayes_coins.posterior.tree_groups import (
+    BY_DRAW,
+    block_draws,
+    has_variable,
+    posterior_of,
+    with_posterior,
+)
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import InputError
 from em_baseline.data.rounds import Rounds
@@ -78,7 +85,7 @@ def name_coins(
     coins = _coins_of(posterior, mixture or Mixture())
     posterior = on_coin_dimension(posterior, coins, carry)
     order = _order_by_theta(posterior, coins)
-    return _with_posterior(tree, _reordered(posterior, order))
+    return with_posterior(tree, _reordered(posterior, order))
 
 
 def name_for_problem(
@@ -90,13 +97,14 @@ def name_for_problem(
     """
     space = problem.space
     posterior = on_coin_dimension(posterior_of(tree), problem.coins, carry)
-    order = _order_by_theta(posterior, problem.coins)
-    if not space.sorted_by_theta and holds_every_block(posterior, space):
-        points = space.unconstrain_draws(block_draws(posterior, space))
+    by_coin = averaged(posterior, problem)
+    order = _order_by_theta(by_coin, problem.coins)
+    if not space.sorted_by_theta and holds_every_block(by_coin, space):
+        points = space.unconstrain_draws(block_draws(by_coin, space))
         if reference is None:
             reference = np.median(permute(points, order), axis=(0, 1))
         order = draw_order(problem, points, reference, problem.coins.exchangeable)
-    return _with_posterior(tree, _reordered(posterior, order)), order
+    return with_posterior(tree, _reordered(posterior, order)), order
 
 
 def holds_every_block(posterior: xr.Dataset, space: Space) -> bool:
@@ -118,7 +126,7 @@ def before_naming(tree: xr.DataTree) -> xr.DataTree:
     inverse_order = np.argsort(np.asarray(tree["labels/sampled_as"]), axis=-1)
     posterior = _reordered(posterior_of(tree), inverse_order).assign_attrs(named="no")
     labels = tree.children["labels"].to_dataset().drop_vars("sampled_as")
-    as_drawn = _with_posterior(tree, posterior)
+    as_drawn = with_posterior(tree, posterior)
     as_drawn["labels"] = xr.DataTree(labels)
     return as_drawn
 
@@ -169,9 +177,3 @@ def _with_labels_renumbered(labels: xr.DataArray, order: Ints) -> xr.DataArray:
     new_number = np.argsort(order, axis=-1)
     values = np.take_along_axis(new_number, labels.values.astype(np.int64), axis=-1)
     return labels.copy(data=values.astype(labels.dtype))
-
-
-def _with_posterior(tree: xr.DataTree, posterior: xr.Dataset) -> xr.DataTree:
-    changed = tree.copy()
-    changed["posterior"] = xr.DataTree(posterior)
-    return changed

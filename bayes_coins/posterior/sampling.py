@@ -1,6 +1,6 @@
 """Running an engine, and working harder until the draws converge or the budget ends."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from bayes_coins import progress
 from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.posterior.diagnostics import Diagnostics, diagnose
 from bayes_coins.posterior.engine_choice import check_engine, engine_named, reason_against_nuts
+from bayes_coins.posterior.marginals import Marginal
 from bayes_coins.posterior.mode_visits import missed_a_mode
 from bayes_coins.settings import Sampling
 from em_baseline.arrays import Floats, Ints
@@ -28,6 +29,7 @@ class Run:
     diagnostics: Diagnostics
     engine: str
     history: tuple[str, ...] = ()  # sentences for the report
+    own_variables: dict[str, Marginal] = field(default_factory=dict)  # of a researcher's model
 
     @classmethod
     def of(cls, space: Space, draws: Draws, order: Ints, engine: str) -> Run:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from bayes_coins.engines.base import Draws, Target
-from bayes_coins.posterior.diagnostics import Diagnostics
 from bayes_coins.posterior.far_mass import mended_moments
 from bayes_coins.posterior.marginals import Marginal, PosteriorSummary, Ranking, median_and_ends
 from bayes_coins.posterior.mode_visits import MODE_THAT_COUNTS, mode_of_draw
@@ -50,7 +49,8 @@ def summarise(
             history += (_MENDED,)
 
     em_quantiles = _em_quantiles(space, values, em)
-    marginals = _marginals(values, moments, diagnostics, em_quantiles, level)
+    mixing = np.column_stack([diagnostics.ess_bulk, diagnostics.ess_tail, diagnostics.r_hat])
+    marginals = marginals_of(values, moments, mixing, em_quantiles, level)
     mode_masses, ranking = _modes_and_ranking(run.draws, target, level)
     n_chains, n_draws = run.draws.points.shape[:2]
     return PosteriorSummary(
@@ -67,6 +67,7 @@ def summarise(
         ranking=ranking,
         log_evidence=run.draws.log_evidence,
         all_units=None if all_units is None else _all_units_marginal(all_units.ravel(), level),
+        variables=run.own_variables,
     )
 
 
@@ -81,14 +82,15 @@ def _em_quantiles(space: Space, values: Floats, em: Parameters | None) -> Floats
     return np.asarray((values < estimates[:, None]).mean(axis=1))
 
 
-def _marginals(
+def marginals_of(
     values: Floats,
     moments: PosteriorMoments,
-    diagnostics: Diagnostics,
+    mixing: Floats,
     em_quantiles: Floats,
     level: float,
 ) -> list[Marginal]:
-    """Return a marginal for each entry's draws (entry, draw)."""
+    """Return a marginal for each entry's draws (entry, draw). `mixing` is as in `mixing_table`."""
+    ess_bulk, ess_tail, r_hat = mixing.T
     median, lower, upper = np.quantile(values, median_and_ends(level), axis=1)
     marginals = []
     for row, draws in enumerate(values):
@@ -101,9 +103,9 @@ def _marginals(
                 lower=lower[row],
                 upper=upper[row],
                 median=median[row],
-                ess_bulk=diagnostics.ess_bulk[row],
-                ess_tail=diagnostics.ess_tail[row],
-                r_hat=diagnostics.r_hat[row],
+                ess_bulk=ess_bulk[row],
+                ess_tail=ess_tail[row],
+                r_hat=r_hat[row],
                 em_quantile=em_quantiles[row],
                 mean_error=moments.mean_error[row],
                 sd_error=moments.sd_error[row],

@@ -170,6 +170,8 @@ def _observe(
     """Add `heads` to the open model, and the labels if they are not summed out."""
     rounds = problem.rounds
     pm.Data("rounds_checksum", float(rounds.checksum()))  # so that draws can be tied to their data
+    if goes_by_round("theta") or goes_by_round("weights"):
+        pm.Data("goes_by_round", 1.0)  # so that its draws are never taken for the built-in model's
     if goes_by_round("weights"):  # a unit's rounds share a coin, so its first round speaks for it
         _, first_round = np.unique(rounds.written_out()[0], return_index=True)
         blocks["weights"] = blocks["weights"][first_round]

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from bayes_coins.posterior.loo import Loo
+    from bayes_coins.posterior.own_model import Sampled
+
 _DRAWS_FOR_QUANTILES = 1000  # of a curve or a share, which are shown with few digits
 _THRIFT = 4  # rates and shares cost several times what label probabilities do, so take fewer draws
 
@@ -166,6 +169,7 @@ class Comparison(Result):
             `em_upper`. From the posterior, `mean`, `sd`, `lower`, `upper` and `median`; the
             diagnostics `ess_bulk`, `ess_tail` and `r_hat`; and the Monte Carlo errors `mean_error`
             and `sd_error`. With both, `em_quantile` is the share of the draws below EM's estimate.
+            Last come the variables that your own model adds.
         """
         from bayes_coins.results.frames import parameter_frame
 
@@ -243,7 +247,7 @@ class Comparison(Result):
 
         The result must have a posterior.
         """
-        from bayes_coins.posterior.tree import parameter_draws
+        from bayes_coins.posterior.tree_groups import parameter_draws
 
         assert self.tree is not None
         return parameter_draws(self.tree, self.problem.space)
@@ -257,11 +261,39 @@ class Comparison(Result):
         """Return the posterior's draws on the link scale: (chain, draw, coin, column)."""
         return self.problem.space.unconstrain_draws(self.parameter_draws())
 
+    @property
+    def has_own_likelihood(self) -> bool:
+        """Whether the draws are from your own model, in which theta or the weights go by round."""
+        return self.tree is not None and "averaged" in self.tree.children
+
+    def sampled(self) -> Sampled:
+        """Return the model that the draws follow, and those draws on its link scale."""
+        from bayes_coins.posterior.own_model import sampled_model
+
+        if self.tree is None:
+            raise InputError("This result has no posterior; it was made by EM alone.")
+        posterior = self.tree.children["posterior"].dataset
+        return sampled_model(self.problem, posterior, self.parameter_draws())
+
+    def loo(self) -> Loo:
+        """Return the leave-one-out cross-validation by unit, for any number of units.
+
+        Returns
+        -------
+        Loo
+            With `elpd`, `standard_error()`, `worst_pareto_k`, and `n_unreliable` units.
+        """
+        from bayes_coins.posterior.loo import psis_loo
+
+        problem, points = self.sampled()
+        return psis_loo(problem, points.reshape(-1, *problem.space.shape))
+
     def to_arviz(self) -> xr.DataTree:
         """Return the draws with their prior, log likelihood and predictions, ready for ArviZ.
 
-        Labels and whatever is fixed are left out. Past ten million values the draws are thinned,
-        and past 25,000 units an even sample of them is taken.
+        Labels and whatever is fixed are left out. Past ten million values the draws are thinned.
+        Past 25,000 units the log likelihood and the predictions are left out, with a warning; `loo`
+        still works. Draws from elsewhere have the prior of their `model`, if that was given.
 
         Raises
         ------
@@ -270,9 +302,12 @@ class Comparison(Result):
         """
         from bayes_coins.results.for_arviz import tree_for_arviz
 
-        if self.tree is None:
-            raise InputError("This result has no posterior; it was made by EM alone.")
-        return tree_for_arviz(self.problem, self.tree, self.points(), self.seed)
+        sampled = self.sampled()
+        assert self.tree is not None
+        assert self.posterior is not None
+        elsewhere = self.posterior.engine == "external"
+        space = self.problem.space
+        return tree_for_arviz(space, self.tree, sampled, self.seed, made_elsewhere=elsewhere)
 
     # The rows
 
@@ -362,6 +397,11 @@ class Comparison(Result):
         """
         if new is None:
             return self._fitted_rows
+        if self.has_own_likelihood:
+            raise InputError(
+                "Your model gives theta or the weights only for the rounds that it was built on, "
+                "so it cannot answer for new ones here."
+            )
         return self._rows_of(self.problem.on(new))
 
     @cached_property
@@ -369,22 +409,27 @@ class Comparison(Result):
         return self._rows_of(self.problem)
 
     def _rows_of(self, problem: Problem) -> Rows:
-        points = {}
+        are_fitted = problem is self.problem
+        fits = {}
         probabilities = {}
+        if self.has_own_likelihood:
+            own_problem, draws = self.sampled()
+            problem = problem.on(own_problem.rounds)  # so that both methods have the same patterns
         if self.em is not None:
-            points["em"] = self.em.point[None]
+            fits["em"] = (problem, self.em.point[None])
             probabilities["em"] = label_probabilities(problem, self.em.point)
-        if self.tree is not None:
-            draws = self.points()
-            points["posterior"] = thinned(self.problem, draws, thrift=_THRIFT)
-            if problem is self.problem:
-                probabilities["posterior"] = np.asarray(self.tree["labels/probability"])
-            else:
-                probabilities["posterior"] = mean_probabilities(problem, self.problem, draws)
+        if self.has_own_likelihood:
+            fits["posterior"] = (own_problem, thinned(own_problem, draws, thrift=_THRIFT))
+        elif self.tree is not None:
+            fits["posterior"] = (problem, thinned(self.problem, self.points(), thrift=_THRIFT))
+        if self.tree is not None and are_fitted:
+            probabilities["posterior"] = np.asarray(self.tree["labels/probability"])
+        elif self.tree is not None:
+            probabilities["posterior"] = mean_probabilities(problem, self.problem, self.points())
         return Rows(
             rounds=problem.rounds,
             problem=problem,
-            points=points,
+            fits=fits,
             probabilities=probabilities,
             level=self.level,
             flag=self.settings.get("flag"),

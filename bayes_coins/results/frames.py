@@ -33,6 +33,10 @@ def parameter_frame(
         if em is None:
             by_posterior = by_posterior.drop(columns="em_quantile")
         table = pd.concat([table, by_posterior], axis=1)
+        if posterior.variables:
+            by_name = {name: asdict(marginal) for name, marginal in posterior.variables.items()}
+            own = pd.DataFrame.from_dict(by_name, orient="index", dtype=float)
+            table = pd.concat([table, own[by_posterior.columns]])
     return table
 
 

@@ -71,7 +71,7 @@ class Labels(Result):
         """Those of "em" and "posterior" that were run."""
         if not self.parts:
             return []
-        return list(self._fits[0].points)
+        return list(self._fits[0].fits)
 
     @cached_property
     def answer_of_row(self) -> Codes:

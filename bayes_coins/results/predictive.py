@@ -58,7 +58,7 @@ def suits_a_funnel(comparison: Comparison) -> bool:
         for block, part in problem.space.owners.items()
         if block.role != Role.WEIGHT
     )
-    if not rates_are_alike or len(patterns) < _FEWEST_IN_A_FUNNEL:
+    if comparison.has_own_likelihood or not rates_are_alike or len(patterns) < _FEWEST_IN_A_FUNNEL:
         return False
     few, many = np.quantile(
         patterns.tosses, [0.05, 0.95], weights=patterns.counts, method="inverted_cdf"
@@ -107,6 +107,7 @@ class Histogram:
     by_unit: bool  # whether whole units are counted, or their cells
     observed: Floats  # (bin,)
     expected: Floats  # (coin, bin), at EM's estimate or else averaged over the posterior
+    at_estimate: bool  # which of those
     band: Floats | None  # (2, bin): the posterior predictive interval
 
 
@@ -141,7 +142,10 @@ class _Replicator:
 
 def histogram(comparison: Comparison) -> Histogram:
     """Count the data's shares of heads, and those in replicates of it that the fit draws."""
-    problem = comparison.problem.as_simulated()
+    problem = comparison.problem
+    if comparison.tree is not None:
+        problem, draws = comparison.sampled()
+    problem = problem.as_simulated()
     patterns = problem.patterns.tossed
     # Yes-or-no answers have no rate of their own, so there a unit's total is shown.
     by_unit = bool(patterns.kinds.tosses.max() == 1 or patterns.lengths.max() == 1)
@@ -163,12 +167,13 @@ def histogram(comparison: Comparison) -> Histogram:
 
     band = None
     if comparison.tree is not None:
-        draws = comparison.points().reshape(-1, *problem.space.shape)
+        draws = draws.reshape(-1, *problem.space.shape)
         chosen = np.resize(evenly_spaced(len(draws), n_replicates), n_replicates)  # may repeat
         replicated = replicator.counts(draws[chosen])
         if len(units) == patterns.n_units and n_replicates >= _FEWEST_REPLICATES_FOR_A_BAND:
             band = _central_interval(replicated.sum(axis=1), comparison.level)
-    if comparison.em is not None:
+    at_estimate = comparison.em is not None and not comparison.has_own_likelihood
+    if comparison.em is not None and at_estimate:
         for_a_smooth_curve = min(_MOST_REPLICATES_FOR_A_CURVE, _CELLS_IN_A_CURVE // len(units))
         n_replicates = max(n_replicates, for_a_smooth_curve)
         replicated = replicator.counts(np.tile(comparison.em.point, (n_replicates, 1, 1)))
@@ -180,6 +185,7 @@ def histogram(comparison: Comparison) -> Histogram:
         by_unit=by_unit,
         observed=observed.astype(float),
         expected=replicated.mean(axis=0) * units_for_each_drawn,
+        at_estimate=at_estimate,
         band=band,
     )
 

@@ -28,7 +28,9 @@ class Rows:
 
     rounds: Rounds
     problem: Problem  # the fitted model, on these rounds
-    points: Mapping[str, Floats]  # (point, coin, column): EM's one, or some of the draws
+    # The model behind each method's rates, with points (point, coin, column): EM's one, or some of
+    # the draws. Each has the patterns of `problem`.
+    fits: Mapping[str, tuple[Problem, Floats]]
     probabilities: Mapping[str, Floats]  # (pattern, coin); NaN where no coin is possible
     level: float  # of the intervals
     flag: str | None  # the coin whose units are flagged, if any
@@ -43,7 +45,7 @@ class Rows:
     @property
     def method(self) -> str:
         """The method that flags and predictions follow: the posterior if there is one, or EM."""
-        return list(self.points)[-1]
+        return list(self.fits)[-1]
 
     @cached_property
     def flags(self) -> Flags | None:
@@ -56,12 +58,12 @@ class Rows:
 
     def betas(self, method: str, which: Ints | slice = slice(None)) -> Betas:
         """Return the distribution, by a `method`, of the rates of the distinct rows `which`."""
-        points = self.points[method]
-        return betas_of(self.problem, points, self.distinct, which, stratified=self.refined_rates)
+        problem, points = self.fits[method]
+        return betas_of(problem, points, self.distinct, which, stratified=self.refined_rates)
 
     def rates(self, which: Ints | slice) -> dict[str, Floats]:
         """Return the columns of rates (distinct row, slot) for the distinct rows `which`."""
-        betas = {method: self.betas(method, which) for method in self.points}
+        betas = {method: self.betas(method, which) for method in self.fits}
         columns = {f"{method}_rate": mixtures.overall for method, mixtures in betas.items()}
         if "posterior" in betas:
             lower, upper = rate_quantiles(betas["posterior"], self.level)

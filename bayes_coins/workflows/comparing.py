@@ -24,6 +24,7 @@ from em_baseline.model.problem import prepare
 from em_baseline.simulation import chosen_seed
 
 if TYPE_CHECKING:
+    import pymc as pm
     import xarray as xr
 
     from bayes_coins.posterior.sampling import Run
@@ -121,6 +122,7 @@ def compare(
     start: PerCoin[float] | None = None,
     steps: int | None = None,
     tree: xr.DataTree | None = None,
+    model: pm.Model | None = None,
     method: str = "compare",
     estimate: str = "ml",
     flag: str | None = None,
@@ -152,6 +154,9 @@ def compare(
         Stop plain EM after this many steps from the start.
     tree : DataTree, optional
         Draws made elsewhere, to use in place of sampling. Their coins are named by the mixture.
+    model : pymc.Model, optional
+        The model that made `tree`. It is needed if its theta or weights go by round. Labels, rates,
+        the check of fit and LOO are then that model's, and EM fits the nearest built-in one.
     method : {"compare", "em", "sample"}
         "em" or "sample" runs only that half.
     estimate : {"ml", "map"}
@@ -184,6 +189,8 @@ def compare(
     one_of("method", method, METHODS)
     if tree is not None and method == "em":
         raise InputError('method="em" has no posterior, so it has no use for a tree.')
+    if model is not None and tree is None:
+        raise InputError("A model needs its draws too; sample it, and pass them as tree=.")
     sampling = Sampling(
         engine=engine,
         draws=draws,
@@ -201,7 +208,7 @@ def compare(
         flag=flag,
         fdr=fdr,
     )
-    return trusted(run_job(rounds, job, tree=tree))
+    return trusted(run_job(rounds, job, tree=tree, model=model))
 
 
 def trusted[Kind: Result](result: Kind) -> Kind:
@@ -212,7 +219,12 @@ def trusted[Kind: Result](result: Kind) -> Kind:
 
 
 def run_job(
-    rounds: Rounds, job: Job, *, tree: xr.DataTree | None = None, all_rounds: int = 0
+    rounds: Rounds,
+    job: Job,
+    *,
+    tree: xr.DataTree | None = None,
+    model: pm.Model | None = None,
+    all_rounds: int = 0,
 ) -> Comparison:
     """Return the comparison, converged or not. `all_rounds` is as in `build_tree`."""
     # Refuse what cannot be done before any slow work.
@@ -233,7 +245,7 @@ def run_job(
 
     fit = settled.case.fit
     if tree is not None:
-        tree, run = adopt_tree(tree, fit, job.sampling.seed)
+        tree, run = adopt_tree(tree, fit, job.sampling.seed, job.level, model)
         return assemble(job, settled, run=run, tree=tree)
     target = Target(fit.problem, fit.point)
     start = fit.trace[0].point if fit.from_start else None
@@ -265,19 +277,26 @@ def assemble(
         case = _with_posterior(case, run, target, tree)
         libraries = ("arviz", *_LIBRARIES.get(run.engine, ()))
     progress.say("Checking the fit")
-    return Comparison(
+    comparison = Comparison(
         problem=fit.problem,
         asked=replace(job.mixture, coins=len(fit.coins)),
         em=fit if case.em_shown else None,
         tree=tree,
         posterior=case.posterior,
-        findings=findings_of(case, settled.findings),
+        findings=(),
         defaults=settled.reasons | explained(case, job),
         level=job.level,
         seed=job.sampling.seed,
         settings=job.settings(),
         versions=versions(*libraries),
     )
+    if comparison.has_own_likelihood:
+        from bayes_coins.findings.own_model import findings_of_own_model
+
+        findings = findings_of_own_model(case, comparison.sampled(), job.sampling.seed)
+    else:
+        findings = findings_of(case, settled.findings)
+    return replace(comparison, findings=findings)
 
 
 def _with_posterior(case: Case, run: Run, target: Target | None, tree: xr.DataTree) -> Case:

@@ -5,16 +5,17 @@ log weights a Dirichlet has Σ concentration · log weight. So both act as imagi
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaln, expit, gammaln
 
 from em_baseline.arrays import Bools, Floats
-from em_baseline.model.blocks import Beta, Dirichlet, Normal
+from em_baseline.model.blocks import Beta, Block, Dirichlet, Normal, Parameters
 from em_baseline.model.laws import Expectation, Order
 from em_baseline.model.space import Space
-from em_baseline.model.transforms import log_chances
+from em_baseline.model.transforms import Scaled, log_chances
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,17 @@ class LogPrior:
     log_normaliser: float  # of the density of the free vector
 
     @classmethod
-    def of(cls, space: Space, *, on_links: bool = True) -> LogPrior:
-        """Without `on_links`, the density is that of theta and the weights themselves."""
+    def of(cls, space: Space, *, on_links: bool = True, blocks: Sequence[Block] = ()) -> LogPrior:
+        """Without `on_links`, the density is that of theta and the weights themselves.
+
+        It is that of these `blocks`, or by default of all.
+        """
         heads, tails, units, precision = np.zeros((4, *space.shape))
         zero_sum = np.zeros(space.shape[1], dtype=bool)
         log_normaliser = 0.0
         jacobian = 0 if on_links else 1  # one imagined count of each kind
         n_coins = len(space.coins)
-        for block in space.blocks:
+        for block in blocks or space.blocks:
             estimated = block.estimated
             portion = (
                 estimated / np.maximum(estimated.sum(axis=0), 1) if block.shared else estimated
@@ -111,6 +115,20 @@ class LogPrior:
     def _centred(self, points: Floats) -> Floats:
         normal = points * (self.precision > 0)  # other columns may hold LOG_ZERO
         return np.asarray(normal - normal.mean(axis=-2, keepdims=True) * self.zero_sum)
+
+
+def log_prior_by_block(space: Space, points: Floats) -> Parameters:
+    """Return each estimated block's log prior density, of its values as users see them."""
+    densities = {}
+    for block in space.blocks:
+        entries = [entry for entry in space.entries if entry.block is block and space.varies(entry)]
+        if entries:
+            prior = LogPrior.of(space, on_links=False, blocks=[block])
+            density = prior.by_coin(points).sum(axis=-1) - prior.log_normaliser
+            if isinstance(block.transform, Scaled):
+                density += np.log(block.transform.scale[[entry.place for entry in entries]]).sum()
+            densities[block.name] = density
+    return densities
 
 
 def draw_prior(space: Space, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

@@ -87,7 +87,9 @@ def _draw_histogram(ax: Axes, comparison: Comparison) -> Legend:
 
     line_format = ".-" if middles.size <= _MOST_BINS_MARKED else "-"
     (line,) = ax.plot(middles, counts.expected.sum(axis=0), line_format, color=INK, linewidth=1.8)
-    legend.append((line, f"{em_name(comparison)}'s fit" if comparison.em else "posterior mean"))
+    legend.append(
+        (line, f"{em_name(comparison)}'s fit" if counts.at_estimate else "posterior mean")
+    )
 
     if len(comparison.coins) > 1:
         for coin, name in enumerate(comparison.coins):

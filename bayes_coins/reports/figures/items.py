@@ -139,7 +139,7 @@ def plot_pairs(comparison: Comparison) -> Figure:
     items = space.items
     if len(items) < 2:
         raise InputError("Pairs are for results with two items or more.")
-    patterns = comparison.problem.patterns
+    patterns = comparison.rows().problem.patterns
     shown = evenly_spaced(len(patterns), _MOST_POINTS)
     shares = _shares_by_item(patterns[shown], len(items))
     colours = [palette_colour(coin) for coin in likeliest_coins(comparison, shown)]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from bayes_coins.posterior.tree import BY_DRAW, posterior_of
+from bayes_coins.posterior.tree_groups import BY_DRAW, posterior_of
 from bayes_coins.reports.figures.style import GREY, palette_colour
 from bayes_coins.reports.names import em_name
 from bayes_coins.reports.parameters import ReportedParameter, reported_parameters

@@ -111,7 +111,7 @@ def _draw_by_row(ax: Axes, rows: Rows, n_coins: int) -> Legend:
 
 def _draw_differences(ax: Axes, comparison: Comparison, n_coins: int) -> None:
     """Draw how far the posterior's probabilities lie from EM's."""
-    patterns = comparison.problem.patterns
+    patterns = comparison.rows().problem.patterns
     probabilities = comparison.rows().probabilities
     by_em = probabilities["em"]
     differences = probabilities["posterior"] - by_em
@@ -126,7 +126,7 @@ def _draw_differences(ax: Axes, comparison: Comparison, n_coins: int) -> None:
 
 def _draw_against_shares(ax: Axes, comparison: Comparison, n_coins: int) -> None:
     """Draw the only method's probabilities against the units' shares of heads."""
-    patterns = comparison.problem.patterns
+    patterns = comparison.rows().problem.patterns
     (probabilities,) = comparison.rows().probabilities.values()
     shown = _patterns_to_show(patterns, probabilities)
     shares = patterns.heads[shown] / patterns.tosses[shown]

@@ -19,6 +19,8 @@ def agreement_sentences(comparison: Comparison) -> str:
 def _verdict(comparison: Comparison) -> str | None:
     if not comparison.em or not comparison.posterior:
         return None
+    if comparison.has_own_likelihood:  # they are then fits of different models
+        return None
     kinds = {finding.kind for finding in comparison.findings}
     disagree = "methods_disagree" in kinds
     in_doubt = bool(kinds & _DOUBTS or comparison.posterior.ranking)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_coins.reports.document import Element, Paragraph, Picture, TextTable
-from bayes_coins.reports.names import em_name
+from bayes_coins.reports.names import em_name, interval_name
 from bayes_coins.reports.pages.covariates import ODDS_RATIO_BLOCKS
 from bayes_coins.reports.pages.estimate_notes import estimate_notes
 from bayes_coins.reports.parameters import (
@@ -14,7 +14,7 @@ from bayes_coins.reports.parameters import (
     reported_thetas,
 )
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.wording import DASH, percent, series, shortened, span
+from bayes_coins.wording import DASH, decimals, fixed, percent, series, shortened, span
 
 _MOST_THETAS_IN_FULL = 40  # with more items than make this many, only the estimates are shown
 _MOST_DESCRIBED = 12  # parameters in the sentence that stands in for a picture
@@ -39,6 +39,7 @@ def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[E
     if tabled:
         elements.append(_estimates_table(comparison, tabled))
     elements.append(Paragraph(estimate_notes(comparison, tabled), aside=True))
+    elements += _own_variables(comparison)
     if not figures:
         return elements
 
@@ -63,6 +64,33 @@ def _estimates_table(comparison: Comparison, parameters: list[ReportedParameter]
             row.append(DASH if quantile is None else f"{quantile:.0%}")
         rows.append(row)
     return TextTable(header, rows)
+
+
+def _own_variables(comparison: Comparison) -> list[Element]:
+    """Return a table of the variables that the user's own model adds."""
+    if not comparison.posterior or not comparison.posterior.variables:
+        return []
+    variables = comparison.posterior.variables
+    rows = []
+    for name, marginal in list(variables.items())[:_MOST_THETAS_IN_FULL]:
+        places = decimals(marginal.sd)
+        rows.append(
+            [
+                shortened(name, 36),
+                fixed(marginal.mean, places),
+                fixed(marginal.sd, places),
+                span((marginal.lower, marginal.upper), places),
+                fixed(marginal.ess_bulk, 0),
+                fixed(marginal.r_hat, 3),
+            ]
+        )
+    introduction = "The variables that your model adds."
+    if len(variables) > len(rows):
+        introduction += (
+            f" These are the first {len(rows)} of {len(variables):,}; `summary()` has all."
+        )
+    header = ["", "posterior", "sd", interval_name(comparison.level), "bulk ESS", "R-hat"]
+    return [Paragraph(introduction), TextTable(header, rows)]
 
 
 def _thetas_by_item(comparison: Comparison, thetas: list[ReportedParameter]) -> list[Element]:

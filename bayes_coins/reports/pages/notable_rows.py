@@ -48,7 +48,7 @@ def notable_rows(rows: Rows) -> dict[str, Ints]:
 def _rates_for_ranking(rows: Rows) -> Floats:
     """Return each pattern's rate, by EM if it was run, since its single point costs little."""
     patterns = rows.problem.patterns
-    method = "em" if "em" in rows.points else "posterior"
+    method = "em" if "em" in rows.fits else "posterior"
     rates = np.full(len(patterns), np.nan)
     rates[rows.distinct.pattern] = rows.betas(method).overall[:, 0]
     # Plain coins give many rows one rate, so their share of heads, shrunk a little, breaks ties.

@@ -23,7 +23,7 @@ def rows_section(comparison: Comparison) -> list[Element]:
     space = comparison.problem.space
     if len(comparison.coins) == 1:
         rates_vary = any(block.role == Role.DISPERSION for block in space.further_blocks)
-        if space.items or not rates_vary:
+        if space.items or not (rates_vary or comparison.has_own_likelihood):
             return []
         return [Heading(f"Each {words.unit}'s rate"), *row_tables(rows)]
 
