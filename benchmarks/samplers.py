@@ -11,7 +11,7 @@ from arviz_stats.base import array_stats
 import bayes_coins as bc
 from bayes_coins.engines import gibbs
 from bayes_coins.engines.base import Request, Target
-from bayes_coins.posterior.tree import parameter_draws
+from bayes_coins.posterior.tree_groups import parameter_draws
 from benchmarks import peers
 from benchmarks.peers import Sampler
 from benchmarks.timing import SLOW, print_table, ratio, timed

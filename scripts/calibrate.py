@@ -13,7 +13,7 @@ import numpy as np
 from scipy.stats import chisquare
 
 import bayes_coins as bc
-from bayes_coins.posterior.tree import parameter_draws
+from bayes_coins.posterior.tree_groups import parameter_draws
 from em_baseline.model.density import LogDensity
 from em_baseline.model.generating import replicate
 from em_baseline.model.naming import theta_order
