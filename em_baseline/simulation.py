@@ -107,6 +107,7 @@ def simulate(
     missing: float = 0,
     min_heads: int = 0,
     min_share: float = 0,
+    unit_sd: float | PerCoin[float] = 0,
 ) -> Simulation:
     """Draw rounds from coins with these thetas and weights.
 
@@ -133,6 +134,8 @@ def simulate(
     min_heads : int
     min_share : float
         A unit is recorded only if one of its items reaches both.
+    unit_sd : float, list or dict
+        The standard deviation of a normal deviation that all of a unit's log odds share.
 
     Returns
     -------
@@ -144,7 +147,7 @@ def simulate(
     >>> simulate([0.8, 0.5], rounds=5, tosses=10, seed=1).rounds
     Rounds(5 rounds, 34 heads in 50 tosses, 4 patterns)
     """
-    space, truth = _truth(theta, weights, spread, slopes or {}, weight_slopes or {})
+    space, truth = _truth(theta, weights, spread, unit_sd, slopes or {}, weight_slopes or {})
     point = space.unconstrain(truth)
     whole_number("rounds", rounds, 1, MAX_SIMULATED_ROUNDS // space.theta.width)
     if number("missing", missing, 0, 0.99) and not space.items:
@@ -173,8 +176,11 @@ def simulate(
             dispersion=space.dispersion(point),
             owner=unit,
             tosses=sizes[:, item],
+            unit_sd=space.unit_sd(point),
         )
-        heads[:, item] = chances.toss(labels, unit, rng)
+        if item == 0:
+            deviation = chances.draw_deviations(labels, unit, rng)
+        heads[:, item] = chances.toss(labels, unit, rng, deviation=deviation)
 
     recorded: Bools | slice = slice(None)
     if floor:
@@ -182,7 +188,8 @@ def simulate(
         if not np.any(recorded):
             raise InputError(f"None of the {rounds:,} simulated units reached {floor}.")
     if not space.items:
-        heads, sizes = heads[:, 0], sizes[:, 0]
+        heads = heads[:, 0]
+        sizes = sizes[:, 0]
     return Simulation(
         heads=heads[recorded],
         tosses=sizes[recorded],
@@ -201,7 +208,12 @@ def _matrix(terms: Sequence[Term], columns: Mapping[str, Floats]) -> Floats:
 
 
 def _truth(
-    theta: Any, weights: Any, spread: Any, slopes: GivenSlopes, weight_slopes: GivenSlopes
+    theta: Any,
+    weights: Any,
+    spread: Any,
+    unit_sd: Any,
+    slopes: GivenSlopes,
+    weight_slopes: GivenSlopes,
 ) -> tuple[Space, Parameters]:
     theta = own_copy(theta)
     size = len(theta) if is_list(theta) else None
@@ -220,6 +232,9 @@ def _truth(
     spreads = _for_each_coin("spread", spread, names, (0, 1))
     if any(spreads):
         truth["spread"] = np.array(spreads)
+    unit_sds = _for_each_coin("unit_sd", unit_sd, names, (0, 30))
+    if any(unit_sds):
+        truth["unit_sd"] = np.array(unit_sds)
     if slopes:
         by_term = [_for_each_coin("A slope", given, names, _SLOPES) for given in slopes.values()]
         truth["slopes"] = np.transpose(by_term)
@@ -236,7 +251,10 @@ def _truth(
         weight_terms=_terms(weight_slopes),
     )
     mixture = Mixture(
-        spread="by-coin" if "spread" in truth else "none", spread_prior=FLAT, slopes="by-coin"
+        spread="by-coin" if "spread" in truth else "none",
+        spread_prior=FLAT,
+        slopes="by-coin",
+        unit_effect="by-coin" if "unit_sd" in truth else "none",
     )
     return space_of(coins, mixture, columns), truth
 

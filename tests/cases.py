@@ -7,6 +7,13 @@ import numpy as np
 import em_baseline as em
 from em_baseline.model.problem import prepare
 
+WITH_A_UNIT_EFFECT = 1000  # the first of the seeds that have one
+
+
+def seeds(n):
+    """Return so many seeds, and a quarter as many again for each later part."""
+    return [*range(n), *range(WITH_A_UNIT_EFFECT, WITH_A_UNIT_EFFECT + n // 4)]
+
 
 @dataclass
 class Unit:
@@ -46,6 +53,8 @@ def random_case(seed, n_units=14, **settings):
         "labelled": either("chosen", "random"),
         **either({}, {}, {"min_heads": 2}, {"min_share": 0.15}, {"min_heads": 1, "min_share": 0.3}),
     }
+    if seed >= WITH_A_UNIT_EFFECT:
+        drawn |= {"unit_effect": either("shared", "by-coin"), "min_heads": 0, "min_share": 0}
     case = Case(em.Mixture(**{"coins": n_coins} | drawn | settings))
     with_x, with_z, with_labels = rng.random(3) < 0.5
     rates, rows = rng.uniform(0.1, 0.9, (2, n_items)), []

@@ -93,29 +93,41 @@ def assert_near(draws, mean, sd=None, slack=0.0):
         assert abs(draws.std() - sd) <= max(4 * array_stats.mcse(draws, method="sd"), slack)
 
 
-BLOCKS = ("theta", "weights", "spread", "slopes", "weight_slopes")
+BLOCKS = ("theta", "weights", "spread", "slopes", "weight_slopes", "unit_sd")
 
 
 def _laws(unit, p):
-    """Return a unit's weights, and for each coin and cell the chance of each number of heads."""
+    """Return a unit's weights; each coin's and cell's chances (node, heads); and the nodes' shares.
+
+    The nodes are a fine grid for a unit effect's u, or else just one.
+    """
     n_coins = len(p["weights"])
     theta = np.reshape(p["theta"], (n_coins, -1))
     spread = p.get("spread", np.zeros(n_coins))
+    unit_sd = p.get("unit_sd", np.zeros(n_coins))
+    u = (
+        np.linspace(-12, 12, int(240 * max(1, unit_sd.max())))[:, None]
+        if unit_sd.any()
+        else np.zeros((1, 1))
+    )
     weights = p["weights"] * np.exp(p["weight_slopes"] @ unit.z if "weight_slopes" in p else 0)
     laws = [[] for _ in range(n_coins)]
     for k, (item, x, _, tosses) in itertools.product(range(n_coins), unit.cells):
-        rate = expit(logit(theta[k, item]) + (p["slopes"][k] @ x if "slopes" in p else 0))
+        shift = p["slopes"][k] @ x if "slopes" in p else 0
+        log_odds = logit(theta[k, item]) + shift + unit_sd[k] * u
         outcomes = np.arange(tosses + 1)
         if spread[k]:
             size = 1 / spread[k] - 1
-            laws[k].append(betabinom.pmf(outcomes, tosses, rate * size, (1 - rate) * size))
+            laws[k].append(
+                betabinom.pmf(outcomes, tosses, expit(log_odds) * size, expit(-log_odds) * size)
+            )
         else:
-            laws[k].append(binom.pmf(outcomes, tosses, rate))
-    return weights / weights.sum(), laws
+            laws[k].append(binom.pmf(outcomes, tosses, expit(log_odds)))
+    return weights / weights.sum(), laws, norm.pdf(u[:, 0]) / norm.pdf(u).sum()
 
 
 def _below_the_floor(case, law):
-    return law * [not case.recorded(heads, law.size - 1) for heads in range(law.size)]
+    return law * [not case.recorded(heads, law.shape[-1] - 1) for heads in range(law.shape[-1])]
 
 
 def general_log_likelihood(case, p):
@@ -124,12 +136,13 @@ def general_log_likelihood(case, p):
 
 
 def unit_log_likelihood(case, unit, p):
-    weights, laws = _laws(unit, p)
-    chance, missed = np.ones((2, len(weights)))
+    weights, laws, shares = _laws(unit, p)
+    chance, missed = np.ones((2, len(weights), shares.size))
     for k, own in enumerate(laws):
         for law, (_, _, heads, _) in zip(own, unit.cells, strict=True):
-            chance[k] *= law[heads]
-            missed[k] *= _below_the_floor(case, law).sum()
+            chance[k] *= law[:, heads]
+            missed[k] *= _below_the_floor(case, law).sum(axis=1)
+    chance, missed = chance @ shares, missed @ shares
     if unit.label is None:
         return np.log(weights @ chance / (weights @ (1 - missed)))
     if case.mixture.labelled == "chosen":
@@ -137,16 +150,20 @@ def unit_log_likelihood(case, unit, p):
     return np.log(weights[unit.label] * chance[unit.label] / (weights @ (1 - missed)))
 
 
+def _law_of_the_sum(laws):
+    return np.array([reduce(np.convolve, by_cell) for by_cell in zip(*laws, strict=True)])
+
+
 def general_moments(case, p):
     """Return the mean and variance of all the heads in units like these, given their labels."""
     mean = variance = 0.0
     for unit in case.units:
-        weights, laws = _laws(unit, p)
+        weights, laws, shares = _laws(unit, p)
         if unit.label is not None:
             weights = np.eye(len(weights))[unit.label]
         recorded = weights @ [
-            reduce(np.convolve, own)
-            - reduce(np.convolve, [_below_the_floor(case, law) for law in own])
+            shares @ _law_of_the_sum(own)
+            - shares @ _law_of_the_sum([_below_the_floor(case, law) for law in own])
             for own in laws
         ]
         heads, recorded = np.arange(recorded.size), recorded / recorded.sum()
@@ -171,6 +188,9 @@ def general_log_prior(case, p):
     if "spread" in p:
         own = varying[: 1 if mixture.spread == "shared" else None]
         total += chances(p["spread"][own], mixture.spread_prior)
+    if "unit_sd" in p:
+        sd = p["unit_sd"][varying[: 1 if mixture.unit_effect == "shared" else None]]
+        total += (np.log(2) + norm.logpdf(sd) + np.log(sd)).sum()
     if "slopes" in p:
         own = varying[: 1 if mixture.slopes == "shared" else None]
         total += norm.logpdf(p["slopes"][own] * case.x_scale, 0, 2.5).sum()

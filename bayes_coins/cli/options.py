@@ -85,6 +85,14 @@ class MixtureOptions:
         ),
     ] = "auto"
     spread_prior: SpreadPriorOption = "auto"
+    unit_effect: Annotated[
+        str,
+        option(
+            "Whether a unit's rounds share a deviation in log odds.",
+            "Mixture",
+            "auto|none|shared|by-coin",
+        ),
+    ] = "auto"
     slopes: Annotated[
         str,
         option("Whether covariates act on all coins alike.", "Mixture", "shared|by-coin"),

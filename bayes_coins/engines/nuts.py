@@ -13,6 +13,7 @@ import pyarrow as pa
 from bayes_coins import cores, progress
 from bayes_coins.engines.base import Draws, Request, Target
 from bayes_coins.engines.nutpie_models import native_model, python_model
+from bayes_coins.pymc_model.unit_effect import NODES
 from bayes_coins.pymc_model.units import MAX_SLOTS, Form, n_slots, unstated
 from em_baseline.arrays import Floats
 from em_baseline.model.problem import Problem
@@ -35,7 +36,8 @@ _MOST_WORK_IN_A_STEP = 2_000_000  # cuts trajectories short where gradients are 
 def refusal(problem: Problem) -> str | None:
     if parts := unstated(problem):
         return f"The nuts engine does not take {' or '.join(parts)}"
-    outcomes = max(1, Form.of(problem, slots=True).highest_floor)
+    form = Form.of(problem, slots=True)
+    outcomes = NODES if form.n_zooms else max(1, form.highest_floor)
     size = len(problem.patterns) * n_slots(problem, problem.patterns) * outcomes
     if size > MAX_SLOTS:
         return (

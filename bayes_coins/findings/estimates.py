@@ -39,7 +39,7 @@ def boundary(case: Case) -> str | None:
     space = fit.problem.space
     clauses = []
     for entry in space.entries:
-        if not (space.varies(entry) and entry.block.is_chance):
+        if not space.varies(entry) or entry.block.is_slope:
             continue
         value = entry.of(fit.parameters)
         if entry.block is space.weights:
@@ -85,7 +85,7 @@ def separation(case: Case) -> str | None:
     clauses = []
     for entry, limit in fit.limits(case.level).items():
         in_use = entry.block.shared or fit.weights[entry.coin] > 0
-        if in_use and not entry.block.is_chance:
+        if in_use and entry.block.is_slope:
             name = case.words.name(fit.problem.space, entry)
             sign = "plus" if limit > 0 else "minus"
             clauses.append(f"{name} runs to {sign} infinity")

@@ -12,6 +12,7 @@ from bayes_coins.kernel.layout import Layout
 from em_baseline.arrays import Bools, Codes, Floats, Ints
 
 BATCH = 512  # units that are evaluated together
+MOST_NODES = 1024  # of one unit's integral; a unit_sd of 30 needs some 700
 
 # What a stage of the density is asked for, besides its value. LABELS draws them, and leaves each
 # coin's heads and tails in the scratch `totals`, and its units in the `gradient`'s weight column.
@@ -28,6 +29,7 @@ class Places(NamedTuple):
 
     n_items: int
     spread: int  # -1 if there is none
+    unit_sd: int  # likewise
     weight: int  # the weight slopes follow it
 
 
@@ -59,6 +61,16 @@ class CellFeatures(NamedTuple):
     by_unit: Floats  # (feature, unit), in place of those two where that is quicker
 
 
+class CellKinds(NamedTuple):
+    """The distinct cells, for a unit effect."""
+
+    heads: Floats
+    tails: Floats
+    condition: Codes
+    log_odds: Floats  # of its own tosses, with half a head and half a tail added
+    precision: Floats  # of those log odds
+
+
 class Shortfalls(NamedTuple):
     """The distinct conditions and sizes of the cells that may stay below a floor."""
 
@@ -75,14 +87,15 @@ class PriorTables(NamedTuple):
 
     heads: Floats
     tails: Floats
-    units: Floats
+    units: Floats  # and the power of a standard deviation, since both multiply the link
     precision: Floats
+    sd_precision: Floats
     zero_sum: Bools
     all_units: float  # real and imagined ones whose weights are normalised together
 
 
 class Scratch(NamedTuple):
-    """One thread's arrays to work in. All but the last start with (coin,)."""
+    """One thread's arrays to work in. All but the last two start with (coin,)."""
 
     point: Floats  # at which the density is evaluated, and which a move changes
     gradient: Floats
@@ -92,10 +105,17 @@ class Scratch(NamedTuple):
     cells: Floats  # (coin, 2, kind of cell): its log probability, and its units
     missed: Floats  # (coin, 4, shortfall): see `parts.floor`
     batch: Floats  # (coin, 2, unit in a batch): its joint, and its odds of being missed
+    unit_scores: Floats  # (coin, 2, unit); this and the next two are for a unit effect
+    cell_scores: Floats  # (coin, cell of a unit)
+    nodes: Floats  # (row, node)
     spare: Floats  # (4, the longest of those)
 
     @classmethod
-    def of(cls, layout: Layout, features: CellFeatures, shortfalls: Shortfalls) -> Scratch:
+    def of(
+        cls, layout: Layout, features: CellFeatures, shortfalls: Shortfalls, integrated: Members
+    ) -> Scratch:
+        """`integrated` are the units under a unit effect, or else none."""
+        most_cells = np.diff(integrated.starts).max(initial=0)
         n_coins = len(layout.blank)
         n_features = features.run.size
         n_shortfalls = shortfalls.tosses.size
@@ -109,6 +129,9 @@ class Scratch(NamedTuple):
             cells=np.zeros((n_coins, 2, features.of_cell.shape[1])),
             missed=np.zeros((n_coins, 4, n_shortfalls)),
             batch=np.zeros((n_coins, 2, BATCH)),
+            unit_scores=np.zeros((n_coins, 2, integrated.counts.size)),
+            cell_scores=np.zeros((n_coins, integrated.cells.size)),
+            nodes=np.zeros((5 + most_cells, MOST_NODES)),
             spare=np.zeros((4, max(BATCH, n_features, n_shortfalls, n_sides, layout.blank.size))),
         )
 
@@ -120,6 +143,7 @@ class Model(NamedTuple):
     places: Places
     units: Members
     features: CellFeatures
+    kinds: CellKinds
     shapes: Members  # of the normaliser
     shortfalls: Shortfalls
     prior: PriorTables

@@ -6,6 +6,7 @@ import numpy as np
 from bayes_coins.kernel import likelihood, normaliser, prior
 from bayes_coins.kernel.arrays import (
     CellFeatures,
+    CellKinds,
     Conditions,
     Members,
     Model,
@@ -16,23 +17,24 @@ from bayes_coins.kernel.arrays import (
 )
 from bayes_coins.kernel.compiling import Routine
 from bayes_coins.kernel.layout import Layout
-from bayes_coins.kernel.parts import binomial, floor, spread
+from bayes_coins.kernel.parts import binomial, floor, spread, unit_effect
 from em_baseline.arrays import Codes, distinct_rows
 from em_baseline.data.patterns import Cells, Patterns, log_choose
 from em_baseline.model.density import LogDensity
-from em_baseline.model.design import features_of
+from em_baseline.model.design import conditions_of, features_of
 from em_baseline.model.likelihood import Membership, needs_a_normaliser, normaliser_shapes
 from em_baseline.model.parts.binomial import Binomial
 from em_baseline.model.parts.floor import Floor, least_seen
 from em_baseline.model.parts.slopes import Slopes
 from em_baseline.model.parts.spread import Spread
+from em_baseline.model.parts.unit_effect import UnitEffect
 from em_baseline.model.parts.weight_slopes import WeightSlopes
 from em_baseline.model.parts.weights import Weights
 from em_baseline.model.problem import Problem
 from em_baseline.model.shapes import distinct_sizes
 
 # The parts whose density the kernel states. Any other is refused.
-STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, Floor)
+STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, UnitEffect, Floor)
 
 # Features are held as a table by unit if they are few, or if the table is small and mostly filled.
 # Otherwise it is quicker to look each cell's value up.
@@ -43,13 +45,15 @@ _ENTRIES_FOR_A_CELL = 4
 
 def _stages(problem: Problem) -> list[Routine]:
     """List the routines that work out the log density, in the order in which they must run."""
-    if problem.space.part(Spread):
+    space = problem.space
+    if space.part(UnitEffect):
+        stages = [unit_effect.mix_units]
+    elif space.part(Spread):
         stages = [spread.fill_terms, likelihood.mix_units, spread.add_gradient]
-        fill_missed = floor.fill_missed_with_a_spread
     else:
         stages = [binomial.fill_terms, likelihood.mix_units, binomial.add_gradient]
-        fill_missed = floor.fill_missed
     if problem.floor:
+        fill_missed = floor.fill_missed_with_a_spread if space.part(Spread) else floor.fill_missed
         stages += [fill_missed, normaliser.subtract, floor.add_gradient]
     elif needs_a_normaliser(problem):
         stages.append(normaliser.subtract)
@@ -69,20 +73,24 @@ def model_of(objective: LogDensity, layout: Layout) -> Model:
     example, size_of_cell = distinct_sizes(shapes if problem.floor else no_units)
     shortfalls = _shortfalls(problem, patterns.kinds.take(example))
 
+    unit_sd = space.block("unit_sd")
+    integrated = units if unit_sd else _members(problem, no_units, no_units.members)
     stages = _stages(problem)
     model = Model(
         layout=layout,
         places=Places(
             n_items=space.theta.width,
             spread=space.dispersion_columns.start if space.part(Spread) else -1,
+            unit_sd=unit_sd.columns.start if unit_sd else -1,
             weight=space.weights.columns.start,
         ),
         units=units,
         features=features,
+        kinds=_kinds(patterns.kinds if unit_sd else patterns.kinds.take(no_units.members)),
         shapes=_members(problem, shapes, size_of_cell),
         shortfalls=shortfalls,
         prior=_prior_tables(objective, units),
-        scratch=Scratch.of(layout, features, shortfalls),
+        scratch=Scratch.of(layout, features, shortfalls, integrated),
         stages=np.zeros(len(stages), dtype=np.int64),
     )
     model_type = numba.typeof(model)
@@ -132,6 +140,18 @@ def _features(problem: Problem, patterns: Patterns) -> CellFeatures:
     )
 
 
+def _kinds(cells: Cells) -> CellKinds:
+    heads = cells.heads.astype(float)
+    tails = cells.tosses - heads
+    return CellKinds(
+        heads=heads,
+        tails=tails,
+        condition=conditions_of(cells)[1],
+        log_odds=np.log((heads + 0.5) / (tails + 0.5)),
+        precision=(heads + 0.5) * (tails + 0.5) / (heads + tails + 1),
+    )
+
+
 def _shortfalls(problem: Problem, cells: Cells) -> Shortfalls:
     example, condition = distinct_rows(cells.item, cells.setting)
     fewest_heads = problem.floor.heads(cells.tosses) if problem.floor else 0
@@ -155,7 +175,8 @@ def _prior_tables(objective: LogDensity, units: Members) -> PriorTables:
     return PriorTables(
         heads=tables.heads,
         tails=tables.tails,
-        units=tables.units,
+        units=tables.units + tables.sd_power,
+        sd_precision=tables.sd_precision,
         precision=tables.precision,
         zero_sum=tables.zero_sum,
         all_units=all_units,

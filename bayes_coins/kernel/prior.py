@@ -36,10 +36,14 @@ def add(pointer: ModelPointer, wanted: int, _rng: Generator) -> float:
                 value -= (tails if link > 0 else heads) * abs(link)
             elif precision > 0:
                 value -= precision * (link - centre) ** 2 / 2
+            sd_penalty = 0.0
+            if prior.sd_precision[coin, column] > 0:
+                sd_penalty = prior.sd_precision[coin, column] * exp(2 * min(link, 100.0))
+                value -= sd_penalty / 2
             if wanted != GRADIENT:
                 continue
 
-            derivative = prior.units[coin, column]
+            derivative = prior.units[coin, column] - sd_penalty
             if heads > 0:
                 derivative += heads - (heads + tails) * sigmoid(link)
             elif precision > 0:

@@ -197,6 +197,8 @@ def _check_same_blocks(posterior: xr.Dataset, space: Space) -> None:
         raise InputError(f"To be set beside EM, each of the tree's draws must hold {needed}.")
     if space.block("spread") is None and _has_spread(posterior):
         raise InputError("The tree's coins have a spread; give the mixture that built its model.")
+    if space.block("unit_sd") is None and "coin" in getattr(posterior.get("unit_sd"), "dims", ()):
+        raise InputError("The tree has a unit effect; give the mixture that built its model.")
 
 
 def _has_spread(posterior: xr.Dataset) -> bool:

@@ -88,5 +88,8 @@ def _problem_of_draws(posterior: xr.Dataset, rounds: Rounds, mixture: Mixture) -
     """
     names = tuple(str(name) for name in posterior["coin"].values)
     spread = "by-coin" if "spread" in posterior else "none"
-    mixture = replace(mixture, coins=len(names), spread=spread, slopes="by-coin")
+    unit_effect = "by-coin" if "unit_sd" in posterior else "none"
+    mixture = replace(
+        mixture, coins=len(names), spread=spread, unit_effect=unit_effect, slopes="by-coin"
+    )
     return prepare(rounds, mixture, names=names)

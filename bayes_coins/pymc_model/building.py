@@ -192,7 +192,7 @@ def _observe(
 
     if latent_labels:
         label = _latent_label(problem, units, form, unit)
-        if form.law is BINOMIAL and not (form.slots or form.highest_floor):
+        if form.law is BINOMIAL and not (form.slots or form.highest_floor or form.n_zooms):
             rate = pt.broadcast_to(unit.rates, arrays.log_mask.shape)[np.arange(len(units)), label]
             pm.Binomial("heads", n=arrays.tosses, p=rate, observed=arrays.heads, dims=dims)
             return

@@ -25,7 +25,9 @@ def log_sequence(
     if law is BINOMIAL:
         return binomial
     size = 1 / pt.clip(spread, 1e-80, 1 - 2e-16) - 1
-    of_both_runs = _log_rising(size * rate, heads) + _log_rising(size * (1 - rate), tails)
+    # From the logs, since near 0 or 1 the two must round alike.
+    of_both_runs = _log_rising(size * pt.exp(log_p), heads)
+    of_both_runs += _log_rising(size * pt.exp(log_q), tails)
     return binomial + of_both_runs - _log_rising(size, tosses)
 
 

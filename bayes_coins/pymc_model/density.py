@@ -10,7 +10,8 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from bayes_coins.pymc_model.cells import log_choose, log_sequence
-from bayes_coins.pymc_model.units import Form, Tensor, Unit
+from bayes_coins.pymc_model.unit_effect import log_integral
+from bayes_coins.pymc_model.units import Form, Tensor, Unit, shifted
 
 _OUTCOMES_ABOVE = 3  # the floor, that are listed too
 
@@ -34,11 +35,25 @@ def log_joints(form: Form, heads: Tensor, unit: Unit) -> list[Tensor]:
     """
     joints = []
     for coin in range(form.n_coins):
-        by_cell = log_sequence(form.law, heads, unit.tosses, *_rate_and_spread(form, unit, coin))
-        joints.append(
-            over_slots(form, by_cell) + _log_weight(unit, coin) + unit.log_mask[..., coin]
-        )
+        log_heads = _log_heads(form, heads, unit, coin)
+        joints.append(log_heads + _log_weight(unit, coin) + unit.log_mask[..., coin])
     return joints
+
+
+def _log_heads(form: Form, heads: Tensor, unit: Unit, coin: int) -> Tensor:
+    rate, spread = _rate_and_spread(form, unit, coin)
+
+    def at_rate(rate: Tensor) -> Tensor:
+        return over_slots(form, log_sequence(form.law, heads, unit.tosses, rate, spread))
+
+    def given(u: Tensor) -> Tensor:
+        deviation = unit.unit_sd[..., coin] * u
+        return at_rate(shifted(rate, deviation[..., None] if form.slots else deviation))
+
+    typical = at_rate(rate)
+    return (
+        log_integral(given, disconnected_grad(typical), form.n_zooms) if form.n_zooms else typical
+    )
 
 
 def log_seen(form: Form, unit: Unit, coin: int) -> Tensor:

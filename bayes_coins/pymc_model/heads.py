@@ -59,7 +59,13 @@ def _random_heads(
             floor=unit.floor[..., None],
             rates=unit.rates[..., None, :],
         )
-    leading = [offset.shape, unit.rates.shape[:-2], unit.weights.shape[:-1], unit.spread.shape[:-1]]
+    leading = [
+        offset.shape,
+        unit.rates.shape[:-2],
+        unit.weights.shape[:-1],
+        unit.spread.shape[:-1],
+        unit.unit_sd.shape[:-1],
+    ]
     units = np.broadcast_shapes(*leading, size or ())
     cells = (*units, unit.tosses.shape[-1])
 
@@ -78,6 +84,7 @@ def _random_heads(
         owner=np.arange(weights.shape[1]).repeat(cells[-1]),
         tosses=by_cell(unit.tosses),
         floor=by_cell(unit.floor) if form.highest_floor else None,
+        unit_sd=by_coin(unit.unit_sd, units) if form.n_zooms else None,
     )
     _, heads = draw_units(chances, rng)
     return heads.reshape(cells if form.slots else units)

@@ -20,7 +20,7 @@ from bayes_coins.pymc_model.units import (
     unit_of,
 )
 from em_baseline.arrays import Floats
-from em_baseline.model.blocks import Beta, Block, Dirichlet, Normal
+from em_baseline.model.blocks import Beta, Block, Dirichlet, HalfNormal, Normal
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import NOT_FREE, Space
@@ -52,10 +52,15 @@ def model_data(problem: Problem) -> dict[str, Floats]:
     """Return every number that the model depends on."""
     rows = [array.reshape(len(array), array[0].size).T for array in _arrays(problem)]
     prior = LogPrior.of(problem.space)
-    tables = [np.nan_to_num(problem.space.fixed), prior.heads, prior.tails, prior.units]
+    tables = [
+        np.nan_to_num(problem.space.fixed),
+        prior.heads,
+        prior.tails,
+        prior.units + prior.sd_power,
+    ]
     return {
         "by_pattern": np.vstack([*rows, problem.patterns.counts]).astype(float),
-        "by_coin": np.array([*tables, prior.precision]),
+        "by_coin": np.array([*tables, prior.precision + prior.sd_precision]),
     }
 
 
@@ -91,6 +96,9 @@ def _values_and_log_prior(
             values = links
             centred = links - links.mean(axis=0) if block.transform.relative else links
             log_prior = -precision * centred**2 / 2
+        case HalfNormal():
+            values = pt.exp(links)
+            log_prior = units * links - precision * values**2 / 2
     return values if block.dim else values[:, 0], log_prior.sum()
 
 

@@ -16,6 +16,7 @@ from em_baseline.model.parts.binomial import Binomial
 from em_baseline.model.parts.floor import Floor, least_seen
 from em_baseline.model.parts.slopes import Slopes
 from em_baseline.model.parts.spread import Spread
+from em_baseline.model.parts.unit_effect import UnitEffect
 from em_baseline.model.parts.weight_slopes import WeightSlopes
 from em_baseline.model.parts.weights import Weights
 from em_baseline.model.problem import Problem
@@ -24,7 +25,7 @@ from em_baseline.model.transforms import LOG_ZERO
 type Tensor = Any
 
 # The parts whose density this package states. Any other is refused.
-STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, Floor)
+STATED = (Binomial, Weights, Spread, Slopes, WeightSlopes, UnitEffect, Floor)
 MAX_SLOTS = 50_000_000  # units times slots times outcomes below a floor
 
 
@@ -36,14 +37,28 @@ class Form(NamedTuple):
     law: CellLaw
     highest_floor: int  # 0 if there is none
     least_seen: float
+    n_zooms: int  # on the peak of a unit effect's integrand; 0 if there is none
 
     @classmethod
     def of(cls, problem: Problem, *, slots: bool) -> Form:
-        space, highest_floor = problem.space, 0
+        space = problem.space
+        highest_floor = 0
         if problem.floor:
             most = problem.patterns.kinds.tosses.max(keepdims=True)
             highest_floor = int(np.minimum(problem.floor.heads(most), most + 1)[0])
-        return cls(len(space.coins), slots, space.cell_law, highest_floor, least_seen(space))
+        n_zooms = 0
+        if space.part(
+            UnitEffect
+        ):  # each narrows the grid tenfold, as a hundredfold tosses do the peak
+            n_zooms = 2 + int(np.log10(problem.patterns.tosses.max(initial=1)) / 2)
+        return cls(
+            n_coins=len(space.coins),
+            slots=slots,
+            law=space.cell_law,
+            highest_floor=highest_floor,
+            least_seen=least_seen(space),
+            n_zooms=n_zooms,
+        )
 
 
 class UnitArrays(NamedTuple):
@@ -69,13 +84,14 @@ class Unit(NamedTuple):
     is_control: Tensor
     weights: Tensor  # (coin,)
     spread: Tensor  # (coin,)
+    unit_sd: Tensor  # (coin,)
 
     @staticmethod
     def signature(form: Form) -> str:
         """Return the fields' own axes, as NumPy writes them for a function of arrays."""
         if form.slots:
-            return "(slot),(slot),(slot,coin),(coin),(),(coin),(coin)"
-        return "(),(),(coin),(coin),(),(coin),(coin)"
+            return "(slot),(slot),(slot,coin),(coin),(),(coin),(coin),(coin)"
+        return "(),(),(coin),(coin),(),(coin),(coin),(coin)"
 
 
 def unstated(problem: Problem) -> list[str]:
@@ -135,9 +151,7 @@ def unit_of(
     if rates is None:
         rates = _thetas_by_slot(problem, arrays, blocks["theta"])
     if "slopes" in blocks:
-        # This is expit(logit(rate) + x · slopes), in a form that a rate of 0 or 1 survives.
-        odds_ratio = pt.exp(pt.clip(pt.dot(arrays.covariates, blocks["slopes"].T), -300, 300))
-        rates = rates * odds_ratio / (1 - rates + rates * odds_ratio)
+        rates = shifted(rates, pt.dot(arrays.covariates, blocks["slopes"].T))
     weights = blocks["weights"]
     if "weight_slopes" in blocks:
         tilt = pt.dot(arrays.weight_covariates, blocks["weight_slopes"].T)
@@ -152,7 +166,14 @@ def unit_of(
         else pt.as_tensor(0.0, dtype="float64"),
         weights=weights,
         spread=blocks.get("spread", pt.zeros(len(space.coins))),
+        unit_sd=blocks.get("unit_sd", pt.zeros(len(space.coins))),
     )
+
+
+def shifted(rates: Tensor, log_odds_ratio: Tensor) -> Tensor:
+    """Return expit(logit(rate) + log_odds_ratio), in a form that a rate of 0 or 1 survives."""
+    odds_ratio = pt.exp(pt.clip(log_odds_ratio, -300, 300))
+    return rates * odds_ratio / (1 - rates + rates * odds_ratio)
 
 
 def _thetas_by_slot(problem: Problem, arrays: UnitArrays, theta: Tensor) -> Tensor:

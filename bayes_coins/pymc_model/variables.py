@@ -11,11 +11,11 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import rv_size_is_none
-from pymc.distributions.transforms import Transform, logodds
+from pymc.distributions.transforms import Transform, log, logodds
 
 from bayes_coins.pymc_model.units import Tensor
 from em_baseline.arrays import Bools, Floats, Ints
-from em_baseline.model.blocks import Beta, Block, Dirichlet, Normal
+from em_baseline.model.blocks import Beta, Block, Dirichlet, HalfNormal, Normal
 from em_baseline.model.transforms import Scaled
 
 
@@ -32,7 +32,7 @@ class Embedding:
     @classmethod
     def of(cls, block: Block) -> Embedding:
         is_free = block.estimated.copy()
-        if block.transform.relative and not block.is_chance:
+        if block.transform.relative and block.is_slope:
             is_free[-1] = False  # the other coins' values are differences from this one's 0
         tie = np.arange(is_free.size).reshape(is_free.shape)
         if block.shared:
@@ -76,6 +76,8 @@ class Embedding:
                 return pm.MvNormal.dist(cov=np.kron(between_coins, np.eye(width)), shape=shape)
             case Normal(sd):
                 return pm.Normal.dist(0, sd, shape=shape)
+            case HalfNormal(sd):
+                return pm.HalfNormal.dist(sd, shape=shape)
         raise NotImplementedError(f"The prior of {self.block.name} has no PyMC distribution.")
 
 
@@ -86,7 +88,9 @@ class _ToFreeValues(Transform):  # type: ignore[misc]
 
     def __init__(self, embedding: Embedding) -> None:
         self.embedding = embedding
-        self.link = logodds if embedding.block.is_chance else None
+        self.link = None
+        if not embedding.block.is_slope:
+            self.link = logodds if embedding.block.is_chance else log
 
     def forward(self, value: Tensor, *inputs: Any) -> Tensor:
         free = self.embedding.free(value)

@@ -83,9 +83,11 @@ def funnel(comparison: Comparison) -> Funnel:
         dispersion=space.dispersion(point),
         owner=np.arange(sizes.size),
         tosses=sizes,
+        unit_sd=space.unit_sd(point),
     )
     _, coin, cell = np.indices((_FUNNEL_DRAWS, n_coins, sizes.size))
-    heads = chances.toss(coin, cell, np.random.default_rng(comparison.seed))
+    rng = np.random.default_rng(comparison.seed)
+    heads = chances.toss(coin, cell, rng, deviation=chances.draw_deviations(coin, coin, rng))
     ends = _central_interval(heads / sizes, comparison.level)
     return Funnel(tosses=sizes, rate=expit(log_odds[:, 0]), ends=ends)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from em_baseline.arrays import Bools, Floats
-from em_baseline.model.transforms import Scaled, Transform
+from em_baseline.model.transforms import LogOdds, LogShares, Scaled, Transform
 
 type Parameters = dict[str, Floats]  # users' values by block: (…, coin), or (…, coin, label)
 
@@ -30,7 +30,11 @@ class Normal(NamedTuple):
     sd: float  # of a value or, in a relative block, of the difference between any two coins
 
 
-type BlockPrior = Beta | Dirichlet | Normal
+class HalfNormal(NamedTuple):
+    sd: float
+
+
+type BlockPrior = Beta | Dirichlet | Normal | HalfNormal
 
 
 class Role(IntEnum):
@@ -66,8 +70,13 @@ class Block:
 
     @property
     def is_chance(self) -> bool:
-        """Whether its values run from 0 to 1. The others are slopes."""
-        return not isinstance(self.transform, Scaled)
+        """Whether its values run from 0 to 1."""
+        return isinstance(self.transform, LogOdds | LogShares)
+
+    @property
+    def is_slope(self) -> bool:
+        """Whether its values have no bounds."""
+        return isinstance(self.transform, Scaled)
 
     @property
     def estimated(self) -> Bools:
@@ -130,6 +139,11 @@ class ByBlock[Values]:
     def spread(self) -> Values | None:
         """The correlation of two tosses in a round: (coin,)."""
         return self.parameters.get("spread")
+
+    @property
+    def unit_sd(self) -> Values | None:
+        """The standard deviation of the units' log odds: (coin,)."""
+        return self.parameters.get("unit_sd")
 
     @property
     def slopes(self) -> Values | None:

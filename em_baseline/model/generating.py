@@ -18,7 +18,9 @@ from em_baseline.model.truncated import redraw_missed
 def draw_units(chances: Chances, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Draw each unit's coin and its cells' heads, given that the unit is recorded."""
     coin = draw_categories(chances.weights, rng)
-    heads = chances.toss(coin[chances.owner], np.arange(chances.owner.size), rng)
+    deviation = chances.draw_deviations(coin, np.arange(coin.size), rng)
+    owner = chances.owner
+    heads = chances.toss(coin[owner], np.arange(owner.size), rng, deviation=deviation[owner])
     if chances.floor is not None:
         redraw_missed(chances, coin, heads, rng)
     return coin, heads
@@ -39,6 +41,7 @@ def replicate(
         owner=units.owner,
         tosses=cells.tosses,
         floor=problem.floor.heads(cells.tosses) if problem.floor else None,
+        unit_sd=space.unit_sd(point),
     )
     return draw_units(chances, rng)
 

@@ -54,6 +54,9 @@ class Mixture:
     reference : dict, optional
         For a covariate, the level or the value at which theta and the weights are given, as in
         ``{"arm": "placebo", "dose": 10}``. By default that is the first level, or the mean.
+    unit_effect : {"auto", "none", "shared", "by-coin"}
+        Whether all of a unit's rounds share a normal deviation in their log odds. For "auto",
+        `compare` adds one with flags, and with covariates on rounds that share a coin.
 
     Examples
     --------
@@ -74,6 +77,7 @@ class Mixture:
     spread_prior: str | Pair = AUTO
     floor_on: str = "round"
     reference: Mapping[str, str | float] | None = None
+    unit_effect: str = AUTO
 
     def __post_init__(self) -> None:
         checked = {name: own_copy(value) for name, value in vars(self).items()}
@@ -84,6 +88,7 @@ class Mixture:
                 f"weights is {self.weights!r}; expected estimate, equal or a number for each coin."
             )
         one_of("spread", self.spread, SPREADS)
+        one_of("unit_effect", self.unit_effect, SPREADS)
         one_of("slopes", self.slopes, ("shared", "by-coin"))
         one_of("labelled", self.labelled, (AUTO, "chosen", "random"))
         one_of("floor_on", self.floor_on, ("round", "sum"))

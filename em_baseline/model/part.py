@@ -118,6 +118,10 @@ class Part:
         """Return the probability of each unit's heads, if it replaces that of the parts before."""
         return None
 
+    def deviation_sd(self, values: Floats) -> Floats | None:
+        """Return the sd (…, coin, 1) of a normal deviation that a unit's log odds share, if any."""
+        return None
+
     # Its starts, for the search
 
     def usual_start(self, totals: Totals) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln
 
 from em_baseline.arrays import Bools, Floats
-from em_baseline.model.blocks import Beta, Block, Dirichlet, Normal, Parameters
+from em_baseline.model.blocks import Beta, Block, Dirichlet, HalfNormal, Normal, Parameters
 from em_baseline.model.laws import Expectation, Order
 from em_baseline.model.space import Space
 from em_baseline.model.transforms import Scaled, log_chances
@@ -26,6 +26,8 @@ class LogPrior:
     tails: Floats
     units: Floats  # 0 outside the weights' column
     precision: Floats  # of the normal priors
+    sd_precision: Floats  # of the half-normal priors, whose values lie on a log scale
+    sd_power: Floats  # 1 for their Jacobian
     zero_sum: Bools  # (column,): the normal prior is on the distance from the coins' mean
     log_normaliser: float  # of the density of the free vector
 
@@ -35,7 +37,7 @@ class LogPrior:
 
         It is that of these `blocks`, or by default of all.
         """
-        heads, tails, units, precision = np.zeros((4, *space.shape))
+        heads, tails, units, precision, sd_precision, sd_power = np.zeros((6, *space.shape))
         zero_sum = np.zeros(space.shape[1], dtype=bool)
         log_normaliser = 0.0
         jacobian = 0 if on_links else 1  # one imagined count of each kind
@@ -61,7 +63,20 @@ class LogPrior:
                     zero_sum[block.columns] = True
                     for_a_column = (n_coins - 1) * math.log(math.pi * sd**2) + math.log(n_coins)
                     log_normaliser += block.width * for_a_column / 2
-        return cls(heads, tails, units, precision, zero_sum, float(log_normaliser))
+                case HalfNormal(sd):
+                    block.of(sd_precision)[...] = portion / sd**2
+                    block.of(sd_power)[...] = (1 - jacobian) * portion
+                    log_normaliser += portion.sum() * math.log(math.pi * sd**2 / 2) / 2
+        return cls(
+            heads=heads,
+            tails=tails,
+            units=units,
+            precision=precision,
+            sd_precision=sd_precision,
+            sd_power=sd_power,
+            zero_sum=zero_sum,
+            log_normaliser=float(log_normaliser),
+        )
 
     @classmethod
     def softening(cls, space: Space, count: float, other: LogPrior | None) -> LogPrior:
@@ -69,12 +84,22 @@ class LogPrior:
         usual = cls.of(space)
         if other is None:
             nothing = np.zeros(space.shape)
-            other = cls(nothing, nothing, nothing, usual.precision / 100, usual.zero_sum, 0.0)
+            other = replace(
+                usual,
+                heads=nothing,
+                tails=nothing,
+                units=nothing,
+                precision=usual.precision / 100,
+                sd_precision=usual.sd_precision / 100,
+                sd_power=nothing,
+                log_normaliser=0.0,
+            )
         return replace(
             other,
             heads=other.heads + np.where(usual.heads > 0, count, 0),
             tails=other.tails + np.where(usual.tails > 0, count, 0),
             units=other.units + np.where(usual.units > 0, count, 0),
+            sd_power=other.sd_power + count * usual.sd_power,
         )
 
     @property
@@ -88,6 +113,8 @@ class LogPrior:
         value = self.heads * log_p + self.tails * log_q + self.units * points
         if self.precision.any():
             value -= self.precision * self._centred(points) ** 2 / 2
+        if self.sd_precision.any():
+            value += self.sd_power * points - self._sd_penalty(points) / 2
         return np.asarray(value.sum(axis=-1))
 
     def add_to(self, expectation: Expectation, points: Floats, order: Order) -> None:
@@ -101,16 +128,21 @@ class LogPrior:
         expectation.down += self.tails * p
         if self.precision.any():
             expectation.down += self.precision * self._centred(points)
+        sd_penalty = self._sd_penalty(points) if self.sd_precision.any() else 0
+        expectation.up += self.sd_power - sd_penalty
         if order == Order.GRADIENT:
             return
 
         diagonal = np.einsum("pkll->pkl", expectation.within_coins)  # a view
-        diagonal += (self.heads + self.tails) * p * q + self.precision
+        diagonal += (self.heads + self.tails) * p * q + self.precision + 2 * sd_penalty
         n_coins = points.shape[1]
         for column in np.flatnonzero(self.zero_sum):
             expectation.between_coins[:, :, column, :, column] -= (
                 self.precision[0, column] / n_coins
             )
+
+    def _sd_penalty(self, points: Floats) -> Floats:
+        return self.sd_precision * np.exp(2 * np.minimum(points, 100))
 
     def _centred(self, points: Floats) -> Floats:
         normal = points * (self.precision > 0)  # other columns may hold LOG_ZERO
@@ -149,6 +181,8 @@ def draw_prior(space: Space, shape: tuple[int, ...], rng: np.random.Generator) -
                 values[...] = rng.normal(0, sd / math.sqrt(2), values.shape)
             case Normal(sd):
                 values[...] = rng.normal(0, sd, values.shape)
+            case HalfNormal(sd):
+                values[...] = np.log(np.abs(rng.normal(0, sd, values.shape)))
     return space.conformed(points)
 
 

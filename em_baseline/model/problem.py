@@ -173,6 +173,7 @@ def _decided(mixture: Mixture, coins: Coins, auto_prior: Pair, mostly_labelled: 
     """Return the mixture with nothing left at "auto"."""
     by_default: dict[str, Any] = {
         "spread": "none",
+        "unit_effect": "none",
         "labelled": "random" if mostly_labelled else "chosen",
         "spread_prior": tuple(sorted(auto_prior)) if mixture.prior == AUTO else FLAT,
         "prior": auto_prior,

@@ -173,6 +173,13 @@ class Space:
         values = points[..., self.dispersion_columns]
         return values if values.size else np.zeros((*points.shape[:-1], 1))
 
+    def unit_sd(self, points: Floats) -> Floats | None:
+        """Return the sd (…, coin, 1) of the deviation that a unit's cells share, if they do."""
+        for block, part in self.owners.items():
+            if (sd := part.deviation_sd(block.of(points))) is not None:
+                return sd
+        return None
+
     def unit_law(self, units: Patterns) -> UnitLaw:
         return next(law for part in reversed(self.parts) if (law := part.unit_law(self, units)))
 
@@ -192,7 +199,7 @@ class Space:
     def varies(self, entry: Entry) -> bool:
         """Say whether a number is estimated. Slopes against the last coin are 0 in that coin."""
         block = entry.block
-        if block.transform.relative and not block.is_chance and entry.coin == len(self.coins) - 1:
+        if block.transform.relative and block.is_slope and entry.coin == len(self.coins) - 1:
             return False
         return bool(np.isnan(block.fixed[entry.coin, entry.place]))
 
@@ -231,7 +238,7 @@ class Space:
         record = {}
         for block in self.blocks:
             by_coin = parameters[block.name]
-            if block.dim and not block.is_chance:
+            if block.dim and block.is_slope:
                 record[block.name] = {
                     label: [values[place] for values in by_coin]
                     for place, label in enumerate(block.labels)

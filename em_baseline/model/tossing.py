@@ -20,13 +20,29 @@ class Chances:
     owner: Ints  # (cell,), rising: the unit
     tosses: Ints
     floor: Ints | None = None  # the fewest heads at which each cell records its unit
+    unit_sd: Floats | None = None  # to broadcast to (coin, unit)
+
+    def draw_deviations(self, coin: Ints, unit: Ints, rng: np.random.Generator) -> Floats:
+        """Draw what these units add to the log odds of all their cells, under these coins."""
+        if self.unit_sd is None:
+            return np.zeros(coin.shape)
+        sd = np.broadcast_to(self.unit_sd, self.weights.shape)[coin, unit]
+        return np.asarray(sd * rng.standard_normal(coin.shape))
 
     def toss(
-        self, coin: Ints, cell: Ints, rng: np.random.Generator, known_heads: Ints | None = None
+        self,
+        coin: Ints,
+        cell: Ints,
+        rng: np.random.Generator,
+        known_heads: Ints | None = None,
+        deviation: Floats | float = 0,
     ) -> Ints:
-        """Draw the heads in these cells under these coins. Some tosses may be known to be heads."""
+        """Draw the heads in these cells under these coins. Some tosses may be known to be heads.
+
+        `deviation` is added to the log odds.
+        """
         shape = len(self.weights), self.tosses.size
-        log_odds = np.broadcast_to(self.log_odds, shape)[coin, cell]
+        log_odds = np.broadcast_to(self.log_odds, shape)[coin, cell] + deviation
         dispersion = np.broadcast_to(self.dispersion, shape)[coin, cell]
         known = np.zeros_like(cell) if known_heads is None else known_heads
         rate = expit(self.law.draw_log_odds(log_odds, dispersion, known, rng))

@@ -30,6 +30,22 @@ class LogOdds:
 
 
 @dataclass(frozen=True)
+class Log:
+    """For a standard deviation, from 0 up."""
+
+    relative = False
+    boundaries = (LOG_ZERO,)
+
+    def link(self, values: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.maximum(np.log(values), LOG_ZERO)
+
+    def inverse(self, links: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(links)
+
+
+@dataclass(frozen=True)
 class LogShares:
     """For shares that sum to 1 over the coins."""
 
@@ -59,7 +75,7 @@ class Scaled:
         return (links - links[..., -1:, :] if self.relative else links) / self.scale
 
 
-type Transform = LogOdds | LogShares | Scaled
+type Transform = LogOdds | Log | LogShares | Scaled
 
 
 def log_total(logs: Floats, axis: int = -1) -> Floats:

@@ -29,7 +29,7 @@ def scattered_starts(objective: Objective, n_starts: int, rng: np.random.Generat
     points = np.zeros((n_starts, *space.shape))
     for block in space.further_blocks:
         # Half of the starts keep their slopes at 0, since steep ones often lead nowhere.
-        _randomise(objective, points if block.is_chance else points[1::2], [block], rng)
+        _randomise(objective, points[1::2] if block.is_slope else points, [block], rng)
     return space.conformed(placed(space, points, log_odds, mean_covariates(patterns)[picked]))
 
 

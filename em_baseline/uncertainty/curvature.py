@@ -57,8 +57,11 @@ class Curvature:
 
     def ends(self) -> Floats:
         """Return the lower and upper end (quantity, 2), as users see them."""
-        wald = self.quantities.for_users(self._wald().T).T
-        return np.where(self.quantities.is_chance[:, None], self._wilson(), wald)
+        quantities = self.quantities
+        wilson = self._wilson()
+        ends = quantities.for_users(np.where(quantities.is_chance, logit(wilson).T, self._wald().T))
+        # A round trip through the log odds could put an estimate outside its own interval.
+        return np.where((quantities.is_chance & ~quantities.is_sd)[:, None], wilson, ends.T)
 
     def misfit(self, which: np.ndarray) -> Floats:
         """Return how far, in standard errors, the likelihood puts the worse end of each interval.

@@ -154,10 +154,16 @@ def _of_droppable_coins(space: Space, likely: Floats) -> dict[Entry, Floats]:
     droppable &= ~space.coins.labelled
     bounded = ("weights", "theta") if space.sorted_by_theta else ("weights",)
     return {
-        entry: np.array([0.0, 1.0] if entry.block.is_chance else [-np.inf, np.inf])
+        entry: _whole_range(entry)
         for entry in space.distinct_entries
         if droppable[entry.coin] and not entry.block.shared and entry.block.name not in bounded
     }
+
+
+def _whole_range(entry: Entry) -> Floats:
+    if entry.block.is_slope:
+        return np.array([-np.inf, np.inf])
+    return np.array([0.0, 1.0 if entry.block.is_chance else np.inf])
 
 
 def _widened(space: Space, cheap: dict[Entry, Floats], likely: Floats) -> dict[Entry, Floats]:

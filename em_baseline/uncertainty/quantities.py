@@ -9,13 +9,15 @@ from scipy.special import expit
 from em_baseline.arrays import Bools, Floats, Ints
 from em_baseline.model.blocks import Entry
 from em_baseline.model.space import Space
-from em_baseline.model.transforms import LOG_ZERO, Scaled, log_sigmoid, log_total
+from em_baseline.model.transforms import LOG_ZERO, Log, Scaled, log_sigmoid, log_total
 from em_baseline.search.constraints import Constraints
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Quantities:
     """A chance is taken as its log odds, and a slope by the standard deviation of its column.
+
+    A standard deviation is taken for the odds of a chance, which gives it the same two boundaries.
 
     Most are just one value of the point. A weight is against all other coins, and a weight's slope
     against the last coin.
@@ -25,6 +27,7 @@ class Quantities:
     coin: Ints
     column: Ints
     is_chance: Bools
+    is_sd: Bools
     is_relative: Bools
     scale: Floats  # of a slope
 
@@ -38,7 +41,8 @@ class Quantities:
             space=space,
             coin=np.array([entry.coin for entry in entries]),
             column=np.array([entry.column for entry in entries]),
-            is_chance=np.array([entry.block.is_chance for entry in entries]),
+            is_chance=np.array([not entry.block.is_slope for entry in entries]),
+            is_sd=np.array([isinstance(entry.block.transform, Log) for entry in entries]),
             is_relative=np.array([entry.block.transform.relative for entry in entries]),
             scale=np.array([scale(entry) for entry in entries]),
         )
@@ -79,7 +83,8 @@ class Quantities:
         return constraints.moved(self.space, points, points), constraints
 
     def for_users(self, values: Floats) -> Floats:
-        return np.where(self.is_chance, expit(values), values / self.scale)
+        bounded = np.where(self.is_sd, Log().inverse(values), expit(values))
+        return np.where(self.is_chance, bounded, values / self.scale)
 
     @property
     def _is_weight(self) -> Bools:

@@ -33,7 +33,7 @@ def limits(
     for entry, value in values.items():
         if entry.block.is_chance and abs(value) > _ALL_BUT_CERTAIN:
             chances.append(entry)
-        elif not entry.block.is_chance and abs(value) > _STEEP and math.isinf(outer_end(entry)):
+        elif entry.block.is_slope and abs(value) > _STEEP and math.isinf(outer_end(entry)):
             slopes.append(entry)
     if not slopes:
         return {}

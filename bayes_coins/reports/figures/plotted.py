@@ -53,6 +53,7 @@ _KINDS_IN_A_PLAIN_TREE = (
     BlockKind("theta", "theta", Role.RATE),
     BlockKind("weights", "weight", Role.WEIGHT),
     BlockKind("spread", "spread", Role.DISPERSION),
+    BlockKind("unit_sd", "unit sd", Role.DISPERSION),
     BlockKind("slopes", "slope", Role.RATE),
     BlockKind("weight_slopes", "weight slope", Role.WEIGHT),
 )

@@ -7,12 +7,13 @@ from em_baseline.model.parts.binomial import Binomial
 from em_baseline.model.parts.floor import Floor
 from em_baseline.model.parts.slopes import Slopes
 from em_baseline.model.parts.spread import Spread
+from em_baseline.model.parts.unit_effect import UnitEffect
 from em_baseline.model.parts.weight_slopes import WeightSlopes
 from em_baseline.model.parts.weights import Weights
 from em_baseline.model.space import Space
 
 # Results list their blocks in this order.
-PARTS: tuple[type[Part], ...] = (Binomial, Weights, Spread, Slopes, WeightSlopes, Floor)
+PARTS: tuple[type[Part], ...] = (Binomial, Weights, Spread, Slopes, WeightSlopes, UnitEffect, Floor)
 
 
 def space_of(coins: Coins, mixture: Mixture, columns: Columns) -> Space:

@@ -10,10 +10,11 @@ from bayes_coins.kernel.density import log_densities
 from bayes_coins.kernel.layout import Layout
 from bayes_coins.kernel.model import model_of
 from bayes_coins.kernel.student_t import TMixture
-from tests.cases import case_and_points
+from tests.cases import case_and_points, seeds
+from tests.em_baseline.model.test_unit_effect import hard_unit
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_numba_has_the_same_density_and_gradient(seed):
     _, problem, free = case_and_points(seed)
     space, objective = problem.space, Target(problem).objective
@@ -30,3 +31,13 @@ def test_numba_has_the_same_density_and_gradient(seed):
     run_chain(rng, model, no_routines, proposal, recipe, state, free[:1].copy(), np.empty(1))
     gradient = expected.gradient[0].reshape(space.shape)
     assert model.scratch.gradient[space.estimated] == approx(gradient[space.estimated], abs=1e-6)
+
+
+def test_numba_has_the_same_integral_in_hard_units():
+    for seed in range(200):
+        problem, values = hard_unit(seed)
+        space, objective = problem.space, Target(problem).objective
+        point = space.unconstrain(values)[None]
+        model = model_of(objective, Layout.of(space, np.zeros(space.shape[1])))
+        found = log_densities(model, space.pack(point)) + objective.constant
+        assert found == approx(objective.value(point), abs=1e-6), seed

@@ -7,11 +7,12 @@ from pytest import approx  # noqa: PT013
 import bayes_coins as bc
 from bayes_coins.engines.base import Target
 from bayes_coins.pymc_model.on_patterns import build_pattern_model
-from tests.cases import case_and_points
+from tests.cases import case_and_points, seeds
+from tests.em_baseline.model.test_unit_effect import hard_unit
 from tests.in_pymc import samplers_point
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30))
 def test_pytensor_has_the_same_density(seed):
     case, problem, free = case_and_points(seed)
     space, objective = problem.space, Target(problem).objective
@@ -25,3 +26,13 @@ def test_pytensor_has_the_same_density(seed):
         if "weights_simplex__" in point:  # centred, which divides the volume by the coins
             value += np.log(len(space.coins))
         assert by_unit(point) == approx(value - objective.prior.log_normaliser, abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pytensor_has_the_same_integral_in_hard_units(seed):
+    problem, values = hard_unit(seed)
+    space, objective = problem.space, Target(problem).objective
+    point = space.unconstrain(values)
+    density = build_pattern_model(problem).compile_logp(mode="FAST_COMPILE")
+    found = density({"free": space.pack(point)}) + objective.constant
+    assert found == approx(objective.value(point[None])[0], abs=1e-6)

@@ -11,10 +11,10 @@ from em_baseline.model.density import LogDensity, unit_log_likelihoods, unit_sco
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import prepare
 from tests import truth
-from tests.cases import case_and_points, random_case
+from tests.cases import case_and_points, random_case, seeds
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_numpy_states_the_model(seed):
     case, problem, free = case_and_points(seed)
     space, prior = problem.space, LogPrior.of(problem.space)
@@ -28,7 +28,7 @@ def test_numpy_states_the_model(seed):
         assert log_prior == approx(truth.general_log_prior(case, space.constrain(point)), abs=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_the_derivatives_are_those_of_the_value(seed):
     _, problem, free = case_and_points(seed)
     space = problem.space

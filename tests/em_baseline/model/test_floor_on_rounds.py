@@ -62,6 +62,6 @@ def test_a_unit_that_reaches_the_floor_only_in_its_sum_is_an_error():
 
 def test_a_spread_is_refused_unless_the_floor_is_one_head():
     rounds = recorded("round", n_units=100)[2]
-    with pytest.raises(em.InputError, match="floor_on=.sum"):
+    with pytest.raises(em.InputError, match=r"floor_on=.sum"):
         em.fit(rounds, em.Mixture(1, min_heads=3, spread="shared"))
     assert em.fit(rounds, em.Mixture(1, min_heads=1, spread="shared")).converged
