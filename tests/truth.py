@@ -116,7 +116,7 @@ def _laws(unit, p):
         shift = p["slopes"][k] @ x if "slopes" in p else 0
         log_odds = logit(theta[k, item]) + shift + unit_sd[k] * u
         outcomes = np.arange(tosses + 1)
-        if spread[k]:
+        if spread[k] and 0 < theta[k, item] < 1:
             size = 1 / spread[k] - 1
             laws[k].append(
                 betabinom.pmf(outcomes, tosses, expit(log_odds) * size, expit(-log_odds) * size)

@@ -13,6 +13,7 @@ import numpy as np
 from bayes_coins.engines.modes import Modes, find_modes
 from em_baseline.arrays import Floats, Ints
 from em_baseline.model.density import LogDensity
+from em_baseline.model.deviation import USUAL_NODES
 from em_baseline.model.part import Shortcut
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem
@@ -75,6 +76,10 @@ class Target:
     @property
     def work(self) -> float:
         """That of one evaluation of the density; for plain coins, about patterns times coins."""
+        space = self.space
+        if space.block("unit_sd"):  # the kernel's nodes cost far less than NumPy's
+            n_cells = self.problem.patterns.members.size * len(space.coins)
+            return float(n_cells * USUAL_NODES * (10 if space.block("spread") else 1))
         return self.objective.cost.e_step / 10
 
     @property

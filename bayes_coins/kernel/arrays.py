@@ -12,6 +12,7 @@ from bayes_coins.kernel.layout import Layout
 from em_baseline.arrays import Bools, Codes, Floats, Ints
 
 BATCH = 512  # units that are evaluated together
+_MOST_GRID_NODES = 320  # with more, a unit's own nodes are quicker
 MOST_NODES = 1024  # of one unit's integral; a unit_sd of 30 needs some 700
 
 # What a stage of the density is asked for, besides its value. LABELS draws them, and leaves each
@@ -69,6 +70,7 @@ class CellKinds(NamedTuple):
     condition: Codes
     log_odds: Floats  # of its own tosses, with half a head and half a tail added
     precision: Floats  # of those log odds
+    most_tosses: float  # of any unit
 
 
 class Shortfalls(NamedTuple):
@@ -95,7 +97,7 @@ class PriorTables(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's arrays to work in. All but the last two start with (coin,)."""
+    """One thread's arrays to work in. All but the last three start with (coin,)."""
 
     point: Floats  # at which the density is evaluated, and which a move changes
     gradient: Floats
@@ -105,16 +107,24 @@ class Scratch(NamedTuple):
     cells: Floats  # (coin, 2, kind of cell): its log probability, and its units
     missed: Floats  # (coin, 4, shortfall): see `parts.floor`
     batch: Floats  # (coin, 2, unit in a batch): its joint, and its odds of being missed
-    unit_scores: Floats  # (coin, 2, unit); this and the next two are for a unit effect
+    unit_scores: Floats  # (coin, 2, unit); this and the next three are for a unit effect
     cell_scores: Floats  # (coin, cell of a unit)
     nodes: Floats  # (row, node)
+    grid: Floats  # (3, condition, node): log p, log(1 - p) and p; u comes after the conditions
     spare: Floats  # (4, the longest of those)
 
     @classmethod
     def of(
-        cls, layout: Layout, features: CellFeatures, shortfalls: Shortfalls, integrated: Members
+        cls,
+        layout: Layout,
+        features: CellFeatures,
+        shortfalls: Shortfalls,
+        integrated: Members,
+        *,
+        with_grid: bool,
     ) -> Scratch:
         """`integrated` are the units under a unit effect, or else none."""
+        grid_shape = (features.conditions.item.size + 1, _MOST_GRID_NODES) if with_grid else (1, 0)
         most_cells = np.diff(integrated.starts).max(initial=0)
         n_coins = len(layout.blank)
         n_features = features.run.size
@@ -132,6 +142,7 @@ class Scratch(NamedTuple):
             unit_scores=np.zeros((n_coins, 2, integrated.counts.size)),
             cell_scores=np.zeros((n_coins, integrated.cells.size)),
             nodes=np.zeros((5 + most_cells, MOST_NODES)),
+            grid=np.zeros((3, *grid_shape)),
             spare=np.zeros((4, max(BATCH, n_features, n_shortfalls, n_sides, layout.blank.size))),
         )
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from bayes_coins.kernel import likelihood, normaliser, prior
 from bayes_coins.kernel.arrays import (
+    BATCH,
     CellFeatures,
     CellKinds,
     Conditions,
@@ -75,6 +76,9 @@ def model_of(objective: LogDensity, layout: Layout) -> Model:
 
     unit_sd = space.block("unit_sd")
     integrated = units if unit_sd else _members(problem, no_units, no_units.members)
+    # One grid pays where many cells share a condition. With a spread they share too little.
+    n_conditions = features.conditions.item.size
+    with_grid = not space.part(Spread) and 3 * n_conditions <= min(integrated.cells.size, BATCH)
     stages = _stages(problem)
     model = Model(
         layout=layout,
@@ -86,11 +90,11 @@ def model_of(objective: LogDensity, layout: Layout) -> Model:
         ),
         units=units,
         features=features,
-        kinds=_kinds(patterns.kinds if unit_sd else patterns.kinds.take(no_units.members)),
+        kinds=_kinds(patterns if unit_sd else no_units),
         shapes=_members(problem, shapes, size_of_cell),
         shortfalls=shortfalls,
         prior=_prior_tables(objective, units),
-        scratch=Scratch.of(layout, features, shortfalls, integrated),
+        scratch=Scratch.of(layout, features, shortfalls, integrated, with_grid=with_grid),
         stages=np.zeros(len(stages), dtype=np.int64),
     )
     model_type = numba.typeof(model)
@@ -140,7 +144,8 @@ def _features(problem: Problem, patterns: Patterns) -> CellFeatures:
     )
 
 
-def _kinds(cells: Cells) -> CellKinds:
+def _kinds(units: Patterns) -> CellKinds:
+    cells = units.kinds if len(units) else units.kinds.take(units.members)
     heads = cells.heads.astype(float)
     tails = cells.tosses - heads
     return CellKinds(
@@ -149,6 +154,7 @@ def _kinds(cells: Cells) -> CellKinds:
         condition=conditions_of(cells)[1],
         log_odds=np.log((heads + 0.5) / (tails + 0.5)),
         precision=(heads + 0.5) * (tails + 0.5) / (heads + tails + 1),
+        most_tosses=float(units.tosses.max(initial=0)),
     )
 
 

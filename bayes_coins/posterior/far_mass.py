@@ -19,6 +19,7 @@ from bayes_coins.posterior.sampling import Run
 from em_baseline.arrays import Floats, evenly_spaced
 from em_baseline.model.naming import draw_order
 from em_baseline.model.space import permute
+from em_baseline.model.transforms import IMPOSSIBLE
 
 _POINTS_IN_A_FIRST_LOOK = 1500  # few, since most posteriors have no such region
 _POINTS_IN_A_CLOSE_LOOK = 12_000  # where the first look finds something
@@ -65,7 +66,7 @@ def _pooled_moments(
 
     # The posterior is taken over one order of the exchangeable coins, and is 0 in the others.
     points = np.concatenate([modes.in_order(draws), proposed])
-    log_ratio = target.objective.value(points) - proposal.log_density(space.pack(points))
+    log_ratio = _heights(target, points) - proposal.log_density(space.pack(points))
     at_draws, at_proposed = np.split(log_ratio, [len(draws)])
     out_of_order = (modes.in_order(proposed) != proposed).any(axis=(1, 2))
     weights = _balance_weights(at_draws, np.where(out_of_order, -np.inf, at_proposed))
@@ -75,6 +76,17 @@ def _pooled_moments(
     parameters = space.constrain(np.concatenate([draws, permute(proposed, order)]))
     values = np.array([entry.of(parameters) for entry in space.entries])
     return PosteriorMoments.of_weighted(values, weights)
+
+
+def _heights(target: Target, points: Floats) -> Floats:
+    """Return the log density up to a constant. Compiling it pays only where it is dear."""
+    from bayes_coins.engines import chains, gibbs
+    from bayes_coins.kernel.density import log_densities
+
+    if target.is_small or gibbs.refusal(target.problem):
+        return target.objective.value(points)
+    heights = log_densities(chains.compiled_model(target), target.space.pack(points))
+    return np.maximum(heights, IMPOSSIBLE)
 
 
 def _balance_weights(at_draws: Floats, at_proposed: Floats) -> Floats:

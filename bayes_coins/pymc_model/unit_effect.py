@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from bayes_coins.pymc_model.units import Tensor
-from em_baseline.model.parts.unit_effect import NEGLIGIBLE_DROP
+from em_baseline.model.deviation import NEGLIGIBLE_DROP
 
 _FURTHEST_U = 40.0
 _COARSE_NODES = 24

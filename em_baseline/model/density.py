@@ -19,6 +19,7 @@ from em_baseline.model.problem import Problem
 from em_baseline.model.transforms import IMPOSSIBLE
 
 _FEWEST_IN_A_CHUNK = 256  # patterns
+_DEAR_SD = 4.0  # a larger unit effect needs many more nodes
 _CHUNK_OVER_CACHE = 8  # a chunk's scores may outgrow the cache by this; its E-step is far smaller
 
 
@@ -102,6 +103,11 @@ class LogDensity:
     def expect(self, points: Floats, order: Order = Order.GRADIENT) -> Expectation:
         _, n_coins, n_columns = points.shape
         expectation = Expectation.zeros(points.shape, order)
+        is_dear = self._are_dear(points)
+        if is_dear.any() and not is_dear.all():  # together, all would cost as much as the dearest
+            expectation[is_dear] = self.expect(points[is_dear], order)
+            expectation[~is_dear] = self.expect(points[~is_dear], order)
+            return expectation
         for chunk in self.chunks:
             width = n_coins * chunk.size * (n_columns if order == Order.HESSIAN else 1)
             for some in blocks(len(points), width):
@@ -112,6 +118,10 @@ class LogDensity:
         if order > Order.VALUE:
             self._normalise_the_weights(expectation, points, order)
         return expectation
+
+    def _are_dear(self, points: Floats) -> np.ndarray:
+        sd = self.space.unit_sd(points)
+        return np.zeros(1, dtype=bool) if sd is None else sd.max(axis=(1, 2)) > _DEAR_SD
 
     def _normalise_the_weights(
         self, expectation: Expectation, points: Floats, order: Order

@@ -53,6 +53,11 @@ class Expectation:
     def __getitem__(self, points: slice) -> Expectation:
         return Expectation(*(values[points] for values in vars(self).values()))
 
+    def __setitem__(self, points: np.ndarray, other: Expectation) -> None:
+        for values, others in zip(vars(self).values(), vars(other).values(), strict=True):
+            if values.size:
+                values[points] = others
+
     @property
     def gradient(self) -> Floats:
         return self.up - self.down

@@ -175,7 +175,8 @@ class Space:
 
     def unit_sd(self, points: Floats) -> Floats | None:
         """Return the sd (…, coin, 1) of the deviation that a unit's cells share, if they do."""
-        for block, part in self.owners.items():
+        for block in self.further_blocks:
+            part = self.owners[block]
             if (sd := part.deviation_sd(block.of(points))) is not None:
                 return sd
         return None

@@ -93,10 +93,15 @@ def log_chances(log_odds: Floats) -> tuple[Floats, Floats]:
     return np.minimum(log_odds, 0) - shrink, np.minimum(-log_odds, 0) - shrink
 
 
-def normalise(joint: Floats) -> Floats:
-    """Turn log joints (…, coin, unit) into responsibilities in place; return the log totals."""
+def normalise(joint: Floats, least: float | None = None) -> Floats:
+    """Turn log joints (…, coin, unit) into responsibilities in place; return the log totals.
+
+    Where most would underflow, which is slow, none need fall further than `least` below the peak.
+    """
     peak = joint.max(axis=-2, keepdims=True)
     joint -= peak
+    if least is not None:
+        np.maximum(joint, least, out=joint)
     np.exp(joint, out=joint)
     total = joint.sum(axis=-2, keepdims=True)
     joint /= total

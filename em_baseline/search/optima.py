@@ -31,6 +31,7 @@ _FEWEST_RACED = 12
 _MOST_BATCHES = 30
 _PARENTS = 3  # best optima from which new starts are bred
 _LEFT_AFTER_A_RACE = 0.5  # at most, in log likelihood, for a finalist to gain
+_SLACK_IF_CHEAP = 8.0  # in log likelihood: an optimum that is further down is of little interest
 _SHARP_MISFIT = 5.0  # log likelihood a unit, below that of a coin of its own
 
 
@@ -158,11 +159,13 @@ class _Search:
     def climb_from(self, starts: Floats, origins: Floats | None = None) -> None:
         """Race the starts by EM, then climb from as many as are affordable."""
         points, finalists = race(self.objective, starts, min(self._n_affordable, _MOST_CLIMBS))
-        max_steps, lowest = _MOST_STEPS, -np.inf
-        if self.objective is not self.coarse:  # a slow climb goes on only if it may come to matter
+        max_steps = _MOST_STEPS
+        slack = self.plan.slack + _SLACK_IF_CHEAP
+        if self.objective is not self.coarse:
             max_steps = self.plan.most_steps
-            if self.optima:
-                lowest = self.best.value - self.plan.slack
+            slack = self.plan.slack
+        # A slow climb goes on only if it may come to matter.
+        lowest = self.best.value - slack if self.optima else -np.inf
         ascent = climb(
             self.objective, points, self.plan.tolerance, max_steps=max_steps, give_up_below=lowest
         )

@@ -211,8 +211,11 @@ class Profile:
         # The first half of the places are the ends themselves, and the second their boundaries.
         end_of_place = np.tile(ends, 2)
         positions = np.concatenate([self.position[ends], self.boundary[ends]])
-        place = np.arange(positions.size).repeat(len(rivals))
-        starts = np.tile(rivals, (positions.size, 1, 1))
+        # An endless sd is dear to try, and where it is likely, following the profile gets there.
+        is_endless = self.quantities.is_sd[ends] & (self.outward[ends] > 0)
+        tried = np.flatnonzero(np.append(np.ones(ends.size, dtype=bool), ~is_endless))
+        place = tried.repeat(len(rivals))
+        starts = np.tile(rivals, (tried.size, 1, 1))
 
         def climbed(objective: Objective, steps: int = _MOST_STEPS) -> tuple[Floats, Floats]:
             return self._climb(objective, starts, end_of_place[place], positions[place], steps)

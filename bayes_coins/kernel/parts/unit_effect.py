@@ -13,6 +13,7 @@ from bayes_coins.kernel.arrays import BATCH, GRADIENT, MOST_NODES, VALUE, Model,
 from bayes_coins.kernel.compiling import Routine, compiled, written_out
 from bayes_coins.kernel.constants import (
     FURTHEST_LOG_ODDS,
+    GRID_REACH,
     LOG_SD_RANGE,
     LONGEST_NEWTON_STEP,
     MOST_NEWTON_STEPS,
@@ -22,7 +23,7 @@ from bayes_coins.kernel.constants import (
 from bayes_coins.kernel.elementary import exp, log1p
 from bayes_coins.kernel.parts.spread import log_psi_of, log_rising
 from bayes_coins.kernel.rates import add_rate_gradient, fill_log_sides
-from bayes_coins.kernel.vectors import dot, zero
+from bayes_coins.kernel.vectors import copy, dot, zero
 from em_baseline.arrays import Floats
 
 # The rows of `nodes`, which hold a value for each node of one unit.
@@ -30,7 +31,7 @@ _U = 0
 _LOG_INTEGRAND = 1
 _BY_LOG_ODDS = 2  # summed over the unit's cells
 _BY_SPREAD = 3
-_FOR_RISING = 4
+_SPARE = 4
 _FIRST_CELL = 5  # and from here on, each cell's derivative by its log odds
 
 _NUDGE = 1e-3  # in u, over which the curvature is measured
@@ -49,14 +50,22 @@ def mix_units(pointer: ModelPointer, wanted: int, rng: Generator) -> float:
         zero(scratch.gradient[coin])
         zero(scratch.totals[coin])
 
+    with_scores = wanted == GRADIENT
     value = 0.0
     for first in range(0, units.counts.size, BATCH):
         counts = units.counts[first : first + BATCH]
         for coin in range(n_coins):
             joint = scratch.batch[coin, 0, : counts.size]
             mixing.fill_log_weight(scratch.point[coin, places.weight :], coin, units, first, joint)
+            log_sd = scratch.point[coin, places.unit_sd]
+            sd = exp(min(max(log_sd, LOG_SD_RANGE[0]), LOG_SD_RANGE[1]))
+            n_grid = _fill_grid(model, coin, sd)
             for i in range(counts.size):
-                joint[i] += _log_integral(pointer, coin, first + i, wanted == GRADIENT)
+                unit = first + i
+                n_nodes = _take_from_grid(model, unit, n_grid, with_scores) if n_grid else 0
+                if not n_nodes:
+                    n_nodes = _place_own_nodes(pointer, coin, unit, sd)
+                joint[i] += _log_integral(model, coin, unit, sd, n_nodes, with_scores)
         value += mixing.mix(scratch.batch, counts, scratch.spare[0], scratch.spare[1])
         if wanted == VALUE:
             continue
@@ -96,13 +105,84 @@ def _add_scores(model: Model, coin: int, first: int, made: Floats) -> None:
             scratch.totals[coin, condition] += made[i] * scratch.cell_scores[coin, member]
 
 
+@written_out
+def _fill_grid(model: Model, coin: int, sd: float) -> int:
+    """Lay one grid for all units, and return its nodes: 0 if it would need too many."""
+    grid = model.scratch.grid
+    step = 1 / sqrt(1 + sd**2 * model.kinds.most_tosses / 4 + (sd / STEP_IN_LOG_ODDS) ** 2)
+    if 2 * GRID_REACH / step + 4 > grid.shape[2]:
+        return 0
+    n_nodes = 4 * ceil(GRID_REACH / step / 2)
+    n_conditions = model.features.conditions.item.size
+    log_sides = model.scratch.log_sides[coin]
+    u = grid[0, n_conditions]
+    for j in range(n_nodes):
+        u[j] = step * (j - (n_nodes - 1) / 2)
+    for condition in range(n_conditions):
+        typical = log_sides[condition] - log_sides[n_conditions + condition]
+        log_p, log_q, p = grid[0, condition], grid[1, condition], grid[2, condition]
+        for j in range(np.uint64(n_nodes)):
+            log_odds = typical + sd * u[j]
+            shrink = log1p(exp(-abs(log_odds)))
+            log_p[j] = min(log_odds, 0.0) - shrink
+            log_q[j] = min(-log_odds, 0.0) - shrink
+            p[j] = exp(log_p[j])
+    return n_nodes
+
+
+@written_out
+def _take_from_grid(model: Model, unit: int, n_grid: int, with_scores: bool) -> int:
+    """Fill a unit's nodes from the grid, and return how many: 0 if its integrand runs off it."""
+    grid = model.scratch.grid
+    nodes = model.scratch.nodes
+    kinds = model.kinds
+    members = model.units.cells[model.units.starts[unit] : model.units.starts[unit + 1]]
+    u = grid[0, grid.shape[1] - 1]
+    on_grid = nodes[_SPARE]
+    n = np.uint64(n_grid)
+    for j in range(n):
+        on_grid[j] = -u[j] * u[j] / 2
+    for kind in members:
+        heads, log_p = kinds.heads[kind], grid[0, kinds.condition[kind]]
+        tails, log_q = kinds.tails[kind], grid[1, kinds.condition[kind]]
+        for j in range(n):
+            on_grid[j] += heads * log_p[j] + tails * log_q[j]
+
+    # It has one peak, so counting the nodes that rise finds that, and then where it matters.
+    peak = 0
+    for j in range(n - np.uint64(1)):
+        peak += on_grid[j + np.uint64(1)] > on_grid[j]
+    negligible = on_grid[peak] - NEGLIGIBLE_DROP
+    if max(on_grid[0], on_grid[n_grid - 1]) >= negligible:
+        return 0
+    n_nodes = 0
+    first = 0
+    for j in range(n):
+        n_nodes += on_grid[j] > negligible
+        first += (on_grid[j] <= negligible) & (np.int64(j) < peak)
+    n_nodes = 4 * ceil(n_nodes / 4)
+    first = min(first, n_grid - n_nodes)
+
+    copy(on_grid[first : first + n_nodes], nodes[_LOG_INTEGRAND])
+    nodes[_U, 0] = u[first]
+    nodes[_U, 1] = u[first + 1]
+    if with_scores:
+        copy(u[first : first + n_nodes], nodes[_U])
+        zero(nodes[_BY_LOG_ODDS, :n_nodes])
+        for i, kind in enumerate(members):
+            p = grid[2, kinds.condition[kind], first:]
+            tosses = kinds.heads[kind] + kinds.tails[kind]
+            for j in range(np.uint64(n_nodes)):
+                nodes[_FIRST_CELL + i, j] = kinds.heads[kind] - tosses * p[j]
+                nodes[_BY_LOG_ODDS, j] += nodes[_FIRST_CELL + i, j]
+    return n_nodes
+
+
 @compiled
-def _log_integral(pointer: ModelPointer, coin: int, unit: int, with_scores: bool) -> float:
-    """Return a unit's log probability under a coin. The nodes are placed as NumPy's are."""
+def _place_own_nodes(pointer: ModelPointer, coin: int, unit: int, sd: float) -> int:
+    """Fill nodes round a unit's peak, placed as NumPy's are, and return how many."""
     model = pointer[0]
-    scratch = model.scratch
-    nodes = scratch.nodes
-    sd = exp(min(max(scratch.point[coin, model.places.unit_sd], LOG_SD_RANGE[0]), LOG_SD_RANGE[1]))
+    nodes = model.scratch.nodes
 
     # Find the peak. Where the last evaluation found it is a good guess, but would tie the value to
     # the chain's history, so it starts from the cells' own log odds.
@@ -138,12 +218,22 @@ def _log_integral(pointer: ModelPointer, coin: int, unit: int, with_scores: bool
     n_nodes = n_below + 1 + _steps_needed(nodes, 1, 1.0, sd, height, reach, step)
     n_nodes = 4 * ceil(n_nodes / 4)  # a whole number of vectors costs less than a few nodes fewer
 
-    n = np.uint64(n_nodes)
     for j in range(n_nodes):
         nodes[_U, j] = peak + step * (j - n_below)
     _fill_nodes(pointer, coin, unit, sd, n_nodes, 1e300)
+    return n_nodes
+
+
+@written_out
+def _log_integral(
+    model: Model, coin: int, unit: int, sd: float, n_nodes: int, with_scores: bool
+) -> float:
+    """Return a unit's log probability under a coin, once its nodes are filled."""
+    scratch = model.scratch
+    nodes = scratch.nodes
+    n = np.uint64(n_nodes)
     share = nodes[_LOG_INTEGRAND, :n_nodes]
-    highest = share[n_below]
+    highest = share[0]
     for k in range(n):
         highest = max(highest, share[k])
     total = 0.0
@@ -162,6 +252,7 @@ def _log_integral(pointer: ModelPointer, coin: int, unit: int, with_scores: bool
             scratch.cell_scores[coin, member] = (
                 dot(share, nodes[_FIRST_CELL + member - first]) / total
             )
+    step = nodes[_U, 1] - nodes[_U, 0]
     return float(highest + log(total * step / sqrt(2 * pi)))
 
 
@@ -246,14 +337,14 @@ def _add_spread(
     log_psi: float,
 ) -> None:
     """Turn one cell's binomial into a beta-binomial, by its three rising products."""
-    for_all, by_all = _rising(nodes[_FOR_RISING], -log_psi, heads + tails)
+    for_all, by_all = _rising(nodes[_SPARE], -log_psi, heads + tails)
     for j in range(of_cell.size):
         log_odds = typical + sd * nodes[_U, j]
         shrink = log1p(exp(-abs(log_odds)))
         log_p = min(log_odds, 0.0) - shrink
         log_q = min(-log_odds, 0.0) - shrink
-        for_heads, by_heads = _rising(nodes[_FOR_RISING], log_p - log_psi, heads)
-        for_tails, by_tails = _rising(nodes[_FOR_RISING], log_q - log_psi, tails)
+        for_heads, by_heads = _rising(nodes[_SPARE], log_p - log_psi, heads)
+        for_tails, by_tails = _rising(nodes[_SPARE], log_q - log_psi, tails)
         nodes[_LOG_INTEGRAND, j] += for_heads + for_tails - for_all
         nodes[_BY_SPREAD, j] += by_all - by_heads - by_tails
         of_cell[j] += by_heads * exp(log_q) - by_tails * exp(log_p)

@@ -17,7 +17,7 @@ from tests.in_pymc import QUIETLY
 
 N_DRAWS = 40
 # Between them these have every part, fixed coins and fixed weights: see the test below.
-SEEDS = [0, 1, 3, 7, 11]
+SEEDS = [0, 1, 3, 7, 11, 1001]
 
 
 @pytest.fixture(autouse=True)
