@@ -12,6 +12,8 @@ from em_baseline.data.counts import Place
 from em_baseline.data.covariates import Column, mixed_column
 from em_baseline.data.names import Coded
 
+TRANSFORMS = {"log": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
+
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+|inf|infinity)(e[+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"  # 1,200 or 1,200.5
 
@@ -23,8 +25,15 @@ class CovariateText:
     """
 
     def __init__(
-        self, name: str, column: DistinctTexts, *, is_category: bool, decimal_point: bool
+        self,
+        name: str,
+        column: DistinctTexts,
+        *,
+        is_category: bool,
+        decimal_point: bool,
+        transform: str | None = None,
     ) -> None:
+        self._transform = transform
         self.name = name
         self._text_of_row = column.codes
         self._texts = column.texts
@@ -33,7 +42,7 @@ class CovariateText:
         lower_case = pc.utf8_lower(pc.replace_substring(column.texts, "\N{MINUS SIGN}", "-"))
         self._numerals = _truths_as_digits(lower_case)
         self._is_number = has_match(pc.replace_substring(self._numerals, ",", ""), _NUMBER)
-        self._is_category = is_category or not self._is_number.any()
+        self._is_category = not transform and (is_category or not self._is_number.any())
         if self._is_category:  # among levels, "none" or "." may well be one
             self._is_missing = is_among(column.texts, ("", *MISSING_NAMES))
         else:
@@ -74,6 +83,14 @@ class CovariateText:
             )
         # A text that only unused rows have need not be a number.
         values = pc.if_else(occurs, numerals, "0").cast(pa.float64()).to_numpy()
+        if self._transform:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                values = TRANSFORMS[self._transform](values)
+            if (undefined := occurs & ~np.isfinite(values)).any():
+                where, text = self._first_with(undefined, codes, place)
+                raise InputError(
+                    f"In {where}, {self.name} has no value, since the cell is {text!r}."
+                )
         return np.asarray(values[codes])
 
     def _without_commas(self, occurs: Bools) -> tuple[pa.Array, Bools]:

@@ -1,6 +1,7 @@
 """The parts that a table's columns can play, and which column plays which."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 # A role has the name of the option that names its column.
 COUNTING_ROLES = ("heads", "tosses", "tails")  # a round's counts, as plain numbers
@@ -21,6 +22,16 @@ USUAL_NAMES = {
 type Roles = dict[str, list[int]]  # for each role, the places of its columns in the header
 
 
+class CovariateColumn(NamedTuple):
+    """One covariate as an option names it: "dose", "C(arm)" or "log(dose)"."""
+
+    role: str
+    name: str
+    column: int
+    is_category: bool = False
+    transform: str | None = None
+
+
 @dataclass(frozen=True)
 class TableLayout:
     """A header, with the roles of its columns."""
@@ -31,7 +42,7 @@ class TableLayout:
     items: tuple[str, ...]  # of the slots; empty unless the table is wide
     constant_tosses: int | None  # if --tosses is a number
     roles: Roles  # of the row as a whole
-    categories: frozenset[tuple[str, int]]  # the role and column of each covariate written C(name)
+    covariates: tuple[CovariateColumn, ...]
     described: dict[str, str | int]  # for each role, the columns as a user would name them
 
     @property

@@ -104,8 +104,9 @@ class ReadOptions:
         ColumnNames | None,
         OptionHelp(
             meaning="The columns on which theta depends. A column of text, or one that is "
-            'written "C(name)", is a category.',
-            brief="What theta depends on: a,C(b).",
+            'written "C(name)", is a category. "log(name)" is its log, and so with log2, log10 '
+            "and sqrt.",
+            brief="What theta depends on: a,C(b),log(c).",
             metavar="COLUMNS",
         ),
     ] = None

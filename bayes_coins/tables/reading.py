@@ -14,7 +14,7 @@ from bayes_coins.tables.arrow_text import DistinctTexts
 from bayes_coins.tables.covariates import CovariateText
 from bayes_coins.tables.kept import KeptTable
 from bayes_coins.tables.keywords import with_keywords_of
-from bayes_coins.tables.layout import COVARIATE_ROLES, NAME_ROLES, TableLayout
+from bayes_coins.tables.layout import NAME_ROLES, TableLayout
 from bayes_coins.tables.names import read_names
 from bayes_coins.tables.opening import TableSource, opened
 from bayes_coins.tables.options import ReadOptions
@@ -82,7 +82,7 @@ def read_rounds(source: TableSource, **options: Any) -> Rounds:
     A row is a round: some heads out of some tosses. Columns with the usual names are found by
     themselves, in any letter case, and the name "none" turns one of them off. Once you name the
     heads, a percentage or a sequence, no count, coin or sequence column is used unasked. The
-    keywords are the command line's input options, and messages spell them as it does.
+    keywords are the command line's input options.
 
     Parameters
     ----------
@@ -199,15 +199,15 @@ def _covariate_texts(sheet: Sheet, scan: Scan) -> dict[str, list[CovariateText]]
     """Return the covariates by role, in every row and still as the table spells them."""
     layout = sheet.layout
     by_role: dict[str, list[CovariateText]] = {}
-    for role in COVARIATE_ROLES:
-        for column in layout.roles.get(role, ()):
-            covariate = CovariateText(
-                name=layout.header[column],
-                column=scan.texts[column],
-                is_category=(role, column) in layout.categories or column in sheet.categorical,
-                decimal_point=sheet.decimal_point,
-            )
-            by_role.setdefault(role, []).append(covariate)
+    for named in layout.covariates:
+        covariate = CovariateText(
+            name=named.name,
+            column=scan.texts[named.column],
+            is_category=named.is_category or named.column in sheet.categorical,
+            decimal_point=sheet.decimal_point,
+            transform=named.transform,
+        )
+        by_role.setdefault(named.role, []).append(covariate)
     return by_role
 
 

@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bayes_coins.tables.covariates import TRANSFORMS
 from bayes_coins.tables.layout import (
     COVARIATE_ROLES,
     NAME_ROLES,
     ROUND_ROLES,
     USUAL_NAMES,
+    CovariateColumn,
     Roles,
     TableLayout,
     columns_in,
@@ -31,6 +33,7 @@ _ALL_ROLES = (*ROUND_ROLES, *_SINGLE_ROLES, *COVARIATE_ROLES)
 _HEADS_ROLES = ("heads", "percent", "sequence")  # each says how many heads there were
 # A table whose heads had to be named is not in our terms, so its "coin" may mean anything.
 _ONLY_WITH_USUAL_HEADS = ("heads", "sequence", "count", "label")
+_TRANSFORMED = re.compile(rf"(?P<transform>{'|'.join(TRANSFORMS)})\((?P<column>.+)\)", re.DOTALL)
 _WHOLE_NUMBER = re.compile(r"-?\d{1,30}")
 
 
@@ -54,15 +57,16 @@ class TableRequest:
         given = {role: name for role, name in asked.items() if name.lower() != OFF}
 
         roles = _one_column_each(header, given, _SINGLE_ROLES)
-        covariate_roles, categories = _covariate_roles(header, given)
-        roles |= covariate_roles
+        covariates = _covariates(header, given)
+        for covariate in covariates:
+            roles.setdefault(covariate.role, []).append(covariate.column)
         if is_wide(header, given):
             taken = columns_in(roles).union(range(n_row_names))
             items, slots = wide_slots(header, given, taken)
         else:
             items = ()
             slots = [_one_column_each(header, given, ROUND_ROLES)]
-        _add_usual_columns(header, asked, slots, roles)
+        _add_usual_columns(header, asked, slots, roles, covariates)
         _check_counts_differ(header, slots, roles)
         _check_complete(header, slots[0], constant_tosses)
 
@@ -75,7 +79,7 @@ class TableRequest:
             items=items,
             constant_tosses=constant_tosses,
             roles=roles,
-            categories=categories,
+            covariates=covariates,
             described=described,
         )
 
@@ -140,33 +144,43 @@ def _one_column_each(
     return {role: [the_column_called(header, given[role], role)] for role in roles if role in given}
 
 
-def _covariate_roles(
-    header: Sequence[str], given: Mapping[str, str]
-) -> tuple[Roles, frozenset[tuple[str, int]]]:
-    """Return the covariates' columns, and the role and column of those written C(name)."""
-    roles: Roles = {}
-    categories = set()
+def _covariates(header: Sequence[str], given: Mapping[str, str]) -> tuple[CovariateColumn, ...]:
+    covariates = []
     for role in COVARIATE_ROLES:
         if role not in given:
             continue
-        for name in names_in_option(header, given[role], role):
-            is_category = False
-            if not columns_called(header, name):  # a column may itself be called "C(x)"
-                name, is_category = split_category(name)
-            column = the_column_called(header, name, role)
-            roles.setdefault(role, []).append(column)
-            if is_category:
-                categories.add((role, column))
-        if len(set(roles[role])) < len(roles[role]):
+        of_role = [
+            _covariate(header, name, role) for name in names_in_option(header, given[role], role)
+        ]
+        if len({covariate.name for covariate in of_role}) < len(of_role):
             raise InputError(f"{flag(role)} names a column twice, so one of the two is redundant.")
-    return roles, frozenset(categories)
+        covariates += of_role
+    return tuple(covariates)
+
+
+def _covariate(header: Sequence[str], name: str, role: str) -> CovariateColumn:
+    """A column that is itself called "C(x)" or "log(x)" wins. Nothing is evaluated."""
+    is_category = False
+    if not columns_called(header, name):
+        if call := _TRANSFORMED.fullmatch(name):
+            column = the_column_called(header, call["column"], role)
+            return CovariateColumn(role, name, column, transform=call["transform"])
+        name, is_category = split_category(name)
+    column = the_column_called(header, name, role)
+    return CovariateColumn(role, header[column], column, is_category=is_category)
 
 
 def _add_usual_columns(
-    header: Sequence[str], asked: Mapping[str, str], slots: list[Roles], roles: Roles
+    header: Sequence[str],
+    asked: Mapping[str, str],
+    slots: list[Roles],
+    roles: Roles,
+    covariates: Sequence[CovariateColumn],
 ) -> None:
     """Give each role that no option speaks of to the free columns that have its usual names."""
     taken = columns_in(roles, *slots)
+    if logged := {c.column for c in covariates if c.transform}:  # as in log(tosses)
+        taken -= logged - columns_in(*slots)
     heads_were_named = any(role in slots[0] for role in _HEADS_ROLES)
     for role, usual_names in USUAL_NAMES.items():
         if role in asked or (heads_were_named and role in _ONLY_WITH_USUAL_HEADS):
