@@ -18,6 +18,7 @@ from em_baseline.model.density import LogDensity
 from em_baseline.model.mixture import Mixture
 from em_baseline.model.naming import estimate_order
 from em_baseline.model.problem import Problem
+from em_baseline.search.boundary import inside
 from em_baseline.search.climb import climb
 from em_baseline.search.optima import ROUGH_FIT, find_optima
 from em_baseline.search.placing import without
@@ -52,6 +53,13 @@ def refit(problem: Problem, hints: Floats | None = None) -> Rival:
     return Rival(problem, point[order], float(ascent.value[0]))
 
 
+def climbed(problem: Problem, start: Floats) -> Rival:
+    """Return the optimum that is reached from one start, with no search."""
+    objective = LogDensity(problem)
+    ascent = climb(objective, inside(objective, start[None]), _WORTH_POLISHING, max_steps=50)
+    return Rival(problem, ascent.points[0], float(ascent.value[0]))
+
+
 class Alternatives:
     def __init__(self, own: Rival) -> None:
         self.own = own
@@ -75,6 +83,8 @@ class Alternatives:
         problem, spread = self.problem, self.problem.mixture.spread
         if spread == "by-coin" or not can_show_spread(problem):
             return None
+        if problem.space.block("unit_sd") and problem.patterns.lengths.max() == 1:
+            return None  # in a unit of one cell the two do the same
         if spread == "shared":
             return self.under(spread="by-coin") if len(problem.coins) > 1 else None
         varied = problem.changed(spread="shared")

@@ -77,6 +77,7 @@ def name_mixture(
     labelled: Sequence[str] = (),
     start: object = None,
     auto_prior: Pair = FLAT,
+    auto_prior_by_name: Mapping[str, Pair] | None = None,
 ) -> Coins:
     """`labels` name coins; those in `labelled` have rounds. `start` may say how many there are."""
     given = mixture.per_coin_settings()
@@ -86,7 +87,10 @@ def name_mixture(
     def for_each_coin(setting: str) -> list[Any]:
         return by_coin(setting, given.get(setting, [getattr(mixture, setting)] * len(names)), names)
 
-    priors = [auto_prior if prior in (None, AUTO) else prior for prior in for_each_coin("prior")]
+    priors = [
+        (auto_prior_by_name or {}).get(name, auto_prior) if prior in (None, AUTO) else prior
+        for name, prior in zip(names, for_each_coin("prior"), strict=True)
+    ]
     concentrations = [1 if value is None else value for value in for_each_coin("weight_prior")]
     fixed_theta = np.full(len(names), np.nan)
     for coin, theta in enumerate(by_coin("fixed", given.get("fixed", {}), names)):

@@ -19,9 +19,9 @@ from em_baseline.model.mixture import AUTO, Mixture, Pair
 from em_baseline.model.part import Columns, Shortcut
 from em_baseline.model.parts import space_of
 from em_baseline.model.parts.floor import Floor
+from em_baseline.model.rare import priors_of_labelled, scale_of
 from em_baseline.model.space import Space
 
-RARE = 0.1  # a highest share of heads, or of tails, under which the default prior takes its scale
 _MOST_ROWS_SPANNED = 64  # of the covariates
 
 
@@ -139,8 +139,11 @@ def prepare(
 
     known = (patterns.label != UNKNOWN) & (patterns.counts > 0)
     labelled = [rounds.label_names[label] for label in set(patterns.label[known].tolist())]
-    auto_prior = scaled_prior(patterns)
-    coins = name_mixture(mixture, names or rounds.label_names, labelled, start, auto_prior)
+    auto_prior = scale_of(patterns).prior
+    by_label = priors_of_labelled(patterns, rounds.label_names, auto_prior)
+    coins = name_mixture(
+        mixture, names or rounds.label_names, labelled, start, auto_prior, by_label
+    )
     mostly_labelled = 2 * (patterns.counts @ known) > patterns.n_units
     mixture = _decided(mixture, coins, auto_prior, mostly_labelled)
 
@@ -157,18 +160,6 @@ def prepare(
     return problem
 
 
-def scaled_prior(patterns: Patterns) -> Pair:
-    """Under a flat prior, an empty coin would outweigh a real one whose heads are rare."""
-    cells = patterns.kinds.take((patterns.kind_counts > 0) & (patterns.kinds.tosses > 0))
-    most_heads = float((cells.heads / cells.tosses).max(initial=0))
-    most_tails = float(((cells.tosses - cells.heads) / cells.tosses).max(initial=0))
-    if 0 < most_heads < RARE:
-        return 1, 1 / most_heads
-    if 0 < most_tails < RARE:
-        return 1 / most_tails, 1
-    return FLAT
-
-
 def _decided(mixture: Mixture, coins: Coins, auto_prior: Pair, mostly_labelled: bool) -> Mixture:
     """Return the mixture with nothing left at "auto"."""
     by_default: dict[str, Any] = {
@@ -179,7 +170,8 @@ def _decided(mixture: Mixture, coins: Coins, auto_prior: Pair, mostly_labelled: 
         "prior": auto_prior,
     }
     decided = {name: value for name, value in by_default.items() if getattr(mixture, name) == AUTO}
-    if auto_prior != FLAT and "prior" in mixture.per_coin_settings():  # some coins may have none
+    differs_by_coin = "prior" in mixture.per_coin_settings() or np.ptp(coins.prior, axis=0).any()
+    if auto_prior != FLAT and differs_by_coin:
         decided["prior"] = dict(zip(coins.names, coins.prior.tolist(), strict=True))
     return replace(mixture, coins=len(coins), **decided)
 
