@@ -18,10 +18,15 @@ CASES = [
 ]
 
 
-WIDER, SAVED_FILES = (
-    list(json.loads(path.read_text())) if path.exists() else []
-    for path in (SHARED / "wider/answers.json", SHARED / "files/expected.json")
-)
+def cases_in(name):
+    path = SHARED / name
+    return list(json.loads(path.read_text())) if path.exists() else []
+
+
+SAVED_FILES = cases_in("files/expected.json")
+WIDER = [
+    (folder, case) for folder in ("wider", "further") for case in cases_in(f"{folder}/answers.json")
+]
 AS_ANSWERED = ("--spread", "none", "--labelled", "random")
 
 
@@ -126,17 +131,25 @@ def test_files_as_people_save_them(cli, name):
 
 
 def picked(record, path):
-    name, _, term = path.partition("/")
-    return record[name][term] if term else record[name]
+    for name in path.split("/"):
+        record = record[name]
+    return record
 
 
-@pytest.mark.parametrize("case", WIDER)
-def test_the_wider_model(cli, case):
-    answer = shared("wider/answers.json")[case]
-    words = [shared(f"wider/{answer['file']}"), *answer["options"].split(), "--seed", 1, "--json"]
-    found = json.loads(cli("compare", *words, "--out", "r.nc").out)
-    assert found["em"]["log_likelihood"] == pytest.approx(answer["log_likelihood"], abs=0.01)
-    for path, values in answer["em"].items():
+@pytest.mark.parametrize(("folder", "case"), WIDER)
+def test_the_wider_model(cli, folder, case):
+    answer = shared(f"{folder}/answers.json")[case]
+    if folder == "further" and "unit-effect" not in answer["options"]:
+        pytest.skip("answers are not built")
+    words = [shared(f"{folder}/{answer['file']}"), *answer["options"].split(), "--seed", 1]
+    command = "compare" if "posterior" in answer or folder == "wider" else "em"
+    found = json.loads(cli(command, *words, "--json", "--out", "r.nc").out)
+    if "log_likelihood" in answer:
+        assert found["em"]["log_likelihood"] == pytest.approx(answer["log_likelihood"], abs=0.01)
+    if "sorted_weights" in answer:
+        weights = sorted(found["em"]["weights"], reverse=True)
+        assert weights == pytest.approx(answer["sorted_weights"], abs=2e-3)
+    for path, values in answer.get("em", {}).items():
         assert np.array(picked(found["em"], path)) == pytest.approx(
             np.array(values), rel=2e-3, abs=2e-4
         )

@@ -48,7 +48,7 @@ def em(
     options: FitOptions,
     show_steps: ShowStepsOption = False,
     level: LevelOption = 0.95,
-    seed: Annotated[int | None, option("Recorded only: EM needs none.", "EM", "N")] = None,
+    seed: Annotated[int | None, option("Only flags need one.", "EM", "N")] = None,
 ) -> None:
     """EM alone: the maximum-likelihood coins, with profile intervals."""
     from bayes_coins.cli.running import fit_file
@@ -88,7 +88,7 @@ def report(
     output: OutputOptions,
     show_steps: ShowStepsOption = False,
 ) -> None:
-    """Any report again, without refitting."""
+    """Any report again, from a saved result."""
     from bayes_coins.cli.delivering import check_out, deliver
     from bayes_coins.cli.running import reopened
 
@@ -111,6 +111,7 @@ def classify(
     from bayes_coins.workflows.classifying import classify_table
 
     check_out(output, [result, file], _ENDINGS_FOR_LABELS)
+    fitted = reopened(result, flags, output)
     with show_progress():
-        labels = classify_table(reopened(result, flags, output), file, columns)
+        labels = classify_table(fitted, file, columns)
     deliver(labels, output)

@@ -61,9 +61,10 @@ def reopened(path: Path, flags: FlagOptions, output: OutputOptions) -> Result:
     check_spares_the_input(result, output.paths)
     if flags.flag is None:
         return result
-    if not hasattr(result, "flagging"):
-        raise InputError("This result is a study, and has no rows to flag.")
-    return result.flagging(flags.flag, fdr)
+    from bayes_coins.workflows.reflagging import with_flags
+
+    with show_progress():
+        return with_flags(result, flags.flag, fdr)
 
 
 def sampling_of(options: SamplingOptions) -> Sampling:

@@ -48,6 +48,11 @@ class TruthOptions:
         option("One for all coins, or one for each.", "Truth", "SPREADS"),
         ParsedBy(lambda text: parsing.one_or_each("--spread", text)),
     ] = "0"
+    unit_sd: Annotated[
+        str,
+        option("Of a unit's log odds: one for all coins, or one for each.", "Truth", "SDS"),
+        ParsedBy(lambda text: parsing.one_or_each("--unit-sd", text)),
+    ] = "0"
     slopes: Annotated[
         list[str] | None,
         option(

@@ -18,8 +18,8 @@ LEADING = (
     "unit_disagrees",
     "missing_low_rounds",
     "fewer_coins_suffice",
-    "spread_added",
     "more_coins",
+    "rate_follows_tosses",
 )
 
 CHANCE_LEVEL = 0.001  # of each test of fit; it is low because every result takes several tests

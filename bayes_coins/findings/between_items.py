@@ -17,12 +17,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayes_coins.findings.base import CHANCE_LEVEL, Case
-from bayes_coins.wording import shortened
-from em_baseline.alternatives import Rival
+from bayes_coins.findings.goodness import is_beyond_chance
+from bayes_coins.wording import chances, shortened
+from em_baseline.alternatives import Rival, climbed
 from em_baseline.arrays import Floats, Ints
 from em_baseline.checks import listing
 from em_baseline.data.patterns import Patterns
 from em_baseline.model.density import label_probabilities, unit_scores
+from em_baseline.model.deviation import mean_rates
 from em_baseline.model.generating import simulated_units, some_units
 from em_baseline.model.problem import Problem
 from em_baseline.model.residuals import Residuals
@@ -31,6 +33,8 @@ _MOST_RESIDUALS = 2_000_000  # units times coins times items, which bounds the m
 _SIMULATED_UNITS = 5000  # these give a variance to within a few percent
 _PAIRS_TESTED = 30  # the largest residuals; the level still allows for all pairs
 _MOST_PROJECTED = 100  # parameters; more than these come with so many items that none absorbs much
+_ITEMS_TO_SPARE = 3  # with no more, leaving one out would leave the coins unidentified
+_MOST_REFITTED = 5000  # cells; with more, a fit with a unit effect is too slow for a check
 _ON_THE_BOUNDARY = 15.0  # log odds; a parameter past this cannot move, and so absorbs nothing
 
 
@@ -67,8 +71,8 @@ def items_dependent(case: Case) -> str | None:
         return None
     observed, simulated = _observed_and_simulated(fitted)
     first, second = _most_suspect_pairs(observed)
-    truncated = fitted.problem.floor is not None
-    z = _z_scores(observed, simulated, first, second, truncated=truncated)
+    expected = fitted.problem.floor is not None or case.fit.unit_sd is not None
+    z = _z_scores(observed, simulated, first, second, expected=expected)
 
     n_tails = len(items) * (len(items) - 1)  # two for each pair
     critical_z = -ndtri(CHANCE_LEVEL / n_tails)
@@ -85,7 +89,38 @@ def items_dependent(case: Case) -> str | None:
         f"Some items go together in ways that the {coin}s do not explain: {listing(pairs, 5)}. "
         f"The model takes a unit's items as independent once its {coin} is known, so the {theta}s "
         "may be biased, and items that agree look more accurate than they are. "
-        f"Try more {coin}s, or leave out one item of each pair."
+        f"{_remedy(case)}"
+    )
+
+
+def _remedy(case: Case) -> str:
+    """Give the answer under a unit effect, where that is what the data calls for."""
+    fitted = case.alternatives.own
+    problem = fitted.problem
+    otherwise = f"Try more {case.words.coin}s."
+    if len(case.fit.items) > _ITEMS_TO_SPARE:
+        otherwise = f"Try more {case.words.coin}s, or leave out one item of each pair."
+    if (
+        problem.floor
+        or case.fit.unit_sd is not None
+        or problem.patterns.members.size > _MOST_REFITTED
+    ):
+        return otherwise
+    wider = problem.changed(unit_effect="shared")
+    hint = wider.space.unconstrain(
+        fitted.parameters | {"unit_sd": np.full(len(problem.coins), 0.5)}
+    )
+    rival = climbed(wider, hint)
+    gain = case.alternatives.gain(rival)
+    if not is_beyond_chance(gain, 1):
+        return otherwise
+    means = mean_rates(wider.space.theta.of(rival.point), rival.parameters["unit_sd"][:, None])
+    weights = chances(rival.parameters["weights"].round(3))
+    return (
+        f"Letting units differ (--unit-effect shared) raises the log likelihood by {gain:,.1f}. "
+        f"The mean {case.words.theta}s are then {chances(means.round(3))}, with weights {weights}; "
+        f"here they are {chances(fitted.parameters['theta'].round(3))}, with weights "
+        f"{chances(fitted.parameters['weights'].round(3))}."
     )
 
 
@@ -148,9 +183,9 @@ def _z_scores(
     first: Ints,
     second: Ints,
     *,
-    truncated: bool,
+    expected: bool,
 ) -> Floats:
-    """Return the test's z for each pair of items. `truncated` says that there is a floor."""
+    """Return the test's z for each pair of items. Some dependence may be `expected`."""
     observed_scores = observed.pair_scores(first, second)
     simulated_scores = simulated.pair_scores(first, second)
     # A saturated model absorbs everything, and would leave 0 / 0.
@@ -166,7 +201,7 @@ def _z_scores(
     variance_in_model = n_units * (simulated_scores.var(axis=0) + least_variance)
     variance = np.maximum(variance_in_data, variance_in_model)
     total = observed.counts @ observed_scores
-    if truncated:  # a floor itself makes recorded units' items dependent
+    if expected:  # a floor or a unit effect itself makes the items dependent
         total -= n_units * simulated_scores.mean(axis=0)
         variance *= 1 + n_units / len(simulated_scores)
     return np.asarray(total / np.sqrt(variance))

@@ -8,13 +8,15 @@ import numpy as np
 
 from bayes_coins.findings.base import Case
 from bayes_coins.wording import chances, resolved, series, shortened
-from em_baseline.checks import listing
+from em_baseline.checks import counted, listing
 from em_baseline.fitting import Fit
-from em_baseline.model.blocks import Entry
+from em_baseline.model.blocks import Entry, Role
+from em_baseline.model.mixture import AUTO
 
 _RIVAL_OPTIMUM = 3.0  # log likelihood below the best: twenty times less likely
 _SHORT_OF_THE_BEST = 0.01  # in log likelihood; a smaller gap may only be where EM stopped
 _STILL_EQUAL = 1e-6  # thetas as close as this have been parted only by rounding
+_FEW_UNITS = 100  # with more, EM's intervals for slopes hold their level
 _MOST_LISTED = 6  # estimates on the boundary; with many items there can be hundreds
 
 
@@ -33,6 +35,25 @@ def not_converged(case: Case) -> str | None:
     return " ".join(sentences) if sentences else None
 
 
+def few_units(case: Case) -> str | None:
+    """Report that, with no posterior beside it, EM declares an effect on too few units."""
+    fit = case.fit
+    n_units = fit.problem.patterns.tossed.n_units
+    if case.posterior is not None or fit.slopes is None or n_units > _FEW_UNITS:
+        return None
+    ends = fit.intervals(case.level).parameters["slopes"]
+    # Among three levels, two may differ though neither does from the reference.
+    columns = [term.column for term in fit.problem.space.terms]
+    has_three_levels = len(set(columns)) < len(columns)
+    if not has_three_levels and not ((ends[..., 0] > 0) | (ends[..., 1] < 0)).any():
+        return None
+    return (
+        f"With only {counted(n_units, case.words.unit)}, EM underrates how much they vary, so its "
+        "intervals for the slopes are too narrow and can find effects that are not there. "
+        "The posterior allows for that: use the command compare."
+    )
+
+
 def boundary(case: Case) -> str | None:
     """Report the chances that EM puts at exactly 0 or 1, and the weights that it puts at 0."""
     fit = case.fit
@@ -41,11 +62,15 @@ def boundary(case: Case) -> str | None:
     for entry in space.entries:
         if not space.varies(entry) or entry.block.is_slope:
             continue
+        if entry.block.role == Role.DISPERSION and case.asked.spread == AUTO:
+            continue  # it was taken as a precaution, and 0 is no surprise
         value = entry.of(fit.parameters)
         if entry.block is space.weights:
             if value == 0:
                 clauses.append(_zero_weight_in_words(case, entry.coin))
-        elif value in (0, 1) and (entry.block.shared or not _is_idle(fit, entry.coin)):
+        elif value in (0, 1 if entry.block.is_chance else 0) and (
+            entry.block.shared or not _is_idle(fit, entry.coin)
+        ):
             clauses.append(f"{_entry_in_words(case, entry)} is exactly {value:.0f}")
     if not clauses:
         return None

@@ -12,8 +12,11 @@ from bayes_coins.wording import Vocabulary, series, shortened, significant
 from em_baseline.alternatives import Rival
 from em_baseline.checks import counted
 from em_baseline.fitting import Fit
+from em_baseline.model.density import LogDensity
+from em_baseline.uncertainty.unseen import UNBOUNDED, all_units
 
 _NINE_IN_TEN = 0.9  # of a coin's rounds, whose rates are given as a range
+_CLEARLY_MORE_UNITS = 1.1  # times as many
 _SPREADS_WITH_A_BETA = (1e-12, 1 - 1e-9)  # at exactly 0 or 1 the rates have no Beta distribution
 
 
@@ -34,12 +37,30 @@ def spread_added(case: Case, gain: float) -> Finding:
     """Report that the coins were given a spread, which gains so much in log likelihood."""
     words = case.words
     message = (
-        f"The {words.round}s vary more than plain {words.coin}s allow, so each {words.coin} was "
-        f"given a spread, which raises the log likelihood by {gain:,.1f}. "
+        f"The rate may vary from {words.round} to {words.round}, as it does in most real data. "
+        f"This spread raises the log likelihood by {gain:,.1f}. "
         f"{_spread_in_words(case.fit, words)} "
         "For the textbook model, use --spread none."
     )
     return Finding("spread_added", message)
+
+
+def spread_possible(plain: Case, with_spread: Rival) -> tuple[Finding, ...]:
+    """Under a floor, give the answer of a spread that the data only hints at, if it differs."""
+    words = plain.words
+    n_units = all_units(LogDensity(with_spread.problem), with_spread.point)
+    if n_units < _CLEARLY_MORE_UNITS * (plain.fit.all_units or 0):
+        return ()
+    in_all = (
+        f"{n_units:,.0f}" if n_units < UNBOUNDED * plain.fit.rounds.n_units else "no bound to the"
+    )
+    message = (
+        f"The {words.coin}s are kept plain, but a spread fits a little better, by "
+        f"{plain.alternatives.gain(with_spread):,.1f} in log likelihood. It gives "
+        f"{plain.described(with_spread)}, and {in_all} units in all, against "
+        f"{plain.fit.all_units:,.0f}. To fit it, use --spread shared."
+    )
+    return (Finding("spread_possible", message),)
 
 
 def _spread_in_words(fit: Fit, words: Vocabulary) -> str:

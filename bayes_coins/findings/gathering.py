@@ -13,6 +13,7 @@ from bayes_coins.findings import (
     floors,
     goodness,
     identification,
+    rows,
     within_units,
 )
 from bayes_coins.findings.base import Case, Finding, in_report_order
@@ -27,11 +28,14 @@ _ALWAYS: tuple[Rule, ...] = (
     identification.not_identified,
     goodness.one_coin_suffices,
     estimates.several_modes,
+    rows.rate_follows_tosses,
     goodness.poor_fit,
+    rows.rows_fit_no_coin,
     between_items.items_dependent,
     estimates.separation,
 )
 _WHERE_EM_IS_SHOWN: tuple[Rule, ...] = (
+    estimates.few_units,
     estimates.boundary,
     estimates.equal_starts,
     estimates.better_optimum,

@@ -11,11 +11,13 @@ import numpy as np
 from bayes_coins import progress
 from em_baseline.arrays import Floats, blocks, evenly_spaced
 from em_baseline.model.density import chunks_of, label_probabilities
+from em_baseline.model.deviation import USUAL_NODES
 from em_baseline.model.parts.binomial import BINOMIAL
 from em_baseline.model.problem import Problem
 from em_baseline.model.tossing import draw_categories
 
 _MOST_DRAWS_AVERAGED = 4000  # as many as a usual run has
+DRAWS_FOR_STRAYS = 50  # a stray is far out in every one
 _FEWEST_DRAWS_AVERAGED = 100  # with very many patterns the posterior is tight, and these suffice
 _WORK_AVERAGED = 1e8  # the budget, in evaluations of a binomial cell under one coin
 
@@ -31,6 +33,8 @@ def thinned(
     points = points.reshape(-1, *space.shape)
     n_cells = max(1, problem.patterns.members.size)
     work_for_a_cell = int(space.cell_law.nanoseconds_a_term / BINOMIAL.nanoseconds_a_term)
+    if space.block("unit_sd"):
+        work_for_a_cell *= USUAL_NODES
     work_for_a_draw = len(space.coins) * n_cells * work_for_a_cell
     affordable = max(_FEWEST_DRAWS_AVERAGED, int(_WORK_AVERAGED / work_for_a_draw / thrift))
     return points[evenly_spaced(len(points), min(most, affordable))]

@@ -36,6 +36,17 @@ class Betas(NamedTuple):
         """Return the mixtures of some cells."""
         return Betas(self.share[cells], self.mean[cells], self.variance[cells])
 
+    def with_own_counts(self, rows: np.ndarray, heads: Ints, tosses: Ints) -> Betas:
+        """Give these rows' cells the Beta that their own counts give, from a flat prior."""
+        if not heads.size:
+            return self
+        share, mean, variance = (table.copy() for table in self)
+        own_mean = ((heads + 1) / (tosses + 2))[..., None]
+        share[rows] = 1 / share.shape[-1]
+        mean[rows] = own_mean
+        variance[rows] = own_mean * (1 - own_mean) / (tosses[..., None] + 3)
+        return Betas(share, mean, variance)
+
     def flattened(self) -> Betas:
         """Return the same mixtures as tables (cell, component)."""
         shape = (-1, self.share.shape[-1])

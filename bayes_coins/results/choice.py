@@ -66,6 +66,8 @@ class Candidate:
         The worst Pareto k of leave-one-out's importance weights.
     unreliable_units : int
         The number of units whose Pareto k is too high.
+    log_odds_for_zeros : float
+        What `probability` adds to the log evidence where coins are absent from many items.
     """
 
     name: str
@@ -84,6 +86,7 @@ class Candidate:
     elpd_difference_error: float | None = None
     pareto_k: float | None = None
     unreliable_units: int = 0
+    log_odds_for_zeros: float = 0.0
 
     def in_words(self, coin: str = "coin") -> str:
         """Describe the model, as in "2 coins with spread". `coin` is what to call a coin."""

@@ -18,7 +18,8 @@ from bayes_coins.results.derived import Curve, rate_curves, weight_curves
 from bayes_coins.results.labels import Labels
 from bayes_coins.results.records import comparison_record
 from bayes_coins.results.rows import Rows
-from bayes_coins.settings import USUAL_FDR
+from bayes_coins.results.unit_means import UnitMeans, unit_means
+from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.tables.options import ReadOptions
 from bayes_coins.tables.origin import Origin, origin_of
 from bayes_coins.tables.reading import TableSource, read_table
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from bayes_coins.posterior.own_model import Sampled
 
 _DRAWS_FOR_QUANTILES = 1000  # of a curve or a share, which are shown with few digits
+_DRAWS_FOR_RATES = 500  # in each chain, of the model with a spread
 _THRIFT = 4  # rates and shares cost several times what label probabilities do, so take fewer draws
 
 
@@ -77,7 +79,10 @@ class Comparison(Result):
         The rounds and the mixture, as they were prepared for fitting.
     refined_rates : bool
         Whether the rows' rates allow for the skew that an uncertain spread gives them. A result
-        saved before format 3 does not, so that it keeps the rates that it had.
+        saved before format 3 does not, so that it keeps the rates and flags that it had.
+    rates_may_vary : bool
+        Whether the coins were kept plain by default. The rows' rates in the posterior then allow
+        for the spread that the data cannot rule out.
 
     Examples
     --------
@@ -106,6 +111,7 @@ class Comparison(Result):
     settings: dict[str, Any]
     versions: dict[str, str]
     refined_rates: bool = True
+    rates_may_vary: bool = False
 
     def __repr__(self) -> str:
         return f"Comparison(coins={self.coins}, {self.rounds!r})"
@@ -233,6 +239,15 @@ class Comparison(Result):
             points = thinned(self.problem, points, _DRAWS_FOR_QUANTILES, thrift=_THRIFT)
         return np.asarray(np.median(sample_weights(self.problem, points), axis=0))
 
+    @cached_property
+    def unit_means(self) -> UnitMeans | None:
+        """Under a unit effect, each coin's mean rate over its units, by `em` and `posterior`."""
+        if not self.problem.space.block("unit_sd"):
+            return None
+        estimate = None if self.em is None else self.em.point
+        draws = None if self.tree is None else self.points()
+        return unit_means(self.problem.space, estimate, draws, self.level)
+
     def centre(self) -> Floats:
         """Return EM's best optimum, or else the posterior's median, on the link scale."""
         space = self.problem.space
@@ -320,7 +335,7 @@ class Comparison(Result):
             After the input's own columns come the chance that each coin made the row, as `em_A`,
             `em_B`, …, `posterior_A`, …, and the likeliest coins, `em_coin` and `posterior_coin`.
             The row's own chance of heads is `em_rate` and `posterior_rate`, with an interval from
-            `rate_lower` to `rate_upper`. Last is `flagged`, if flags were asked for.
+            `rate_lower` to `rate_upper`. With flags, `flagged` and `q_value` come last.
         """
         return self.labelling().frame()
 
@@ -375,7 +390,7 @@ class Comparison(Result):
         """
         self.problem.coins.index(str(flag), "flag")  # refuses a name that no coin has
         flag_settings = {"flag": str(flag), "fdr": number("fdr", fdr, 0, 1)}
-        return replace(self, settings=self.settings | flag_settings)
+        return replace(self, settings=self.settings | flag_settings, refined_rates=True)
 
     def labelling(self, new: Rounds | None = None) -> Labels:
         """Return the table of `labels` as a result that can be printed or saved.
@@ -426,6 +441,10 @@ class Comparison(Result):
             probabilities["posterior"] = np.asarray(self.tree["labels/probability"])
         elif self.tree is not None:
             probabilities["posterior"] = mean_probabilities(problem, self.problem, self.points())
+
+        def with_a_spread() -> tuple[Problem, Floats]:
+            return problem.changed(spread="shared"), self._draws_with_a_spread
+
         return Rows(
             rounds=problem.rounds,
             problem=problem,
@@ -434,8 +453,22 @@ class Comparison(Result):
             level=self.level,
             flag=self.settings.get("flag"),
             fdr=self.settings.get("fdr", USUAL_FDR),
-            refined_rates=self.refined_rates,
+            refined_rates=self.refined_rates or not are_fitted,
+            are_fitted=are_fitted,
+            n_fitted=self.rounds.n_units,
+            with_a_spread=with_a_spread if self.rates_may_vary else None,
+            note=self.defaults.get("refitted"),
         )
+
+    @cached_property
+    def _draws_with_a_spread(self) -> Floats:
+        from bayes_coins.engines.base import Target
+        from bayes_coins.posterior.sampling import run_sampler
+
+        problem = self.problem.changed(spread="shared")
+        sampling = Sampling(engine="gibbs", draws=_DRAWS_FOR_RATES, chains=4, seed=self.seed)
+        run = run_sampler(Target(problem), sampling, pilot=True)
+        return thinned(problem, run.draws.points, thrift=_THRIFT)
 
     def _as_rounds(self, new: Rounds | TableSource) -> Rounds:
         if isinstance(new, Rounds):

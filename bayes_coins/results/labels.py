@@ -15,6 +15,8 @@ import numpy as np
 import pyarrow as pa
 
 from bayes_coins import progress
+from bayes_coins.findings.base import Finding
+from bayes_coins.findings.rows import strays_in_words
 from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.results.input_columns import (
     as_numbers,
@@ -25,6 +27,7 @@ from bayes_coins.results.input_columns import (
 from bayes_coins.results.rows import Rows
 from bayes_coins.tables.origin import Origin, origin_of
 from bayes_coins.tables.writing import as_cells, joined, write_csv
+from bayes_coins.wording import Vocabulary
 from em_baseline.arrays import Codes, Floats, Ints, blocks
 
 if TYPE_CHECKING:
@@ -109,6 +112,15 @@ class Labels(Result):
         by_row[self.answer_of_row == _NO_ANSWER] = np.nan
         return by_row
 
+    @property
+    def findings(self) -> list[Finding]:
+        """For each fit, the rows that fit none of its coins."""
+        messages = [
+            strays_in_words(fit.rounds, fit.strays, Vocabulary.of(fit.rounds).coin)
+            for fit in self._fits
+        ]
+        return [Finding("rows_fit_no_coin", message) for message in messages if message]
+
     # The three forms of the table
 
     def frame(self) -> pd.DataFrame:
@@ -159,8 +171,9 @@ class Labels(Result):
                 "label_probabilities": self.by_row(method),
                 "coin": likeliest.take(answer_of_row).to_pylist(),
             }
-        for name, column in (self._rate_columns() | self._flag_column()).items():
+        for name, column in (self._rate_columns() | self._flag_columns()).items():
             record[name] = column.take(answer_of_row).to_pylist()
+        record["findings"] = self.findings
         return dict(plain(record))
 
     # Columns with a value for each answer
@@ -172,7 +185,7 @@ class Labels(Result):
             f"{method}_coin": self._likeliest_coins(table) for method, table in tables.items()
         }
         later_columns |= self._rate_columns()
-        later_columns |= self._flag_column()
+        later_columns |= self._flag_columns()
 
         probability_columns = {}
         for method, table in tables.items():
@@ -202,16 +215,14 @@ class Labels(Result):
             columns[name] = _null_where_nan(np.concatenate(pieces))
         return columns
 
-    def _flag_column(self) -> _Columns:
-        """Return the column `flagged`, or nothing if no flags were asked for."""
-        pieces = [
-            fit.flags.by_pattern[fit.distinct.pattern]
-            for fit in self._fits
-            if fit.flags is not None
-        ]
-        if not pieces:
+    def _flag_columns(self) -> _Columns:
+        """Return the columns `flagged` and `q_value`, or nothing if no flags were asked for."""
+        flags = [(fit.flags, fit.distinct.pattern) for fit in self._fits if fit.flags is not None]
+        if not flags:
             return {}
-        return {"flagged": pa.array(np.concatenate(pieces))}
+        flagged = np.concatenate([of_fit.by_pattern[pattern] for of_fit, pattern in flags])
+        q_value = np.concatenate([of_fit.q_value[pattern] for of_fit, pattern in flags])
+        return {"flagged": pa.array(flagged), "q_value": _null_where_nan(q_value)}
 
     # The input beside them
 

@@ -21,6 +21,7 @@ from em_baseline.arrays import Codes, Floats, Ints, distinct_rows
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.blocks import Role
 from em_baseline.model.density import by_unit
+from em_baseline.model.deviation import SharedDeviation
 from em_baseline.model.problem import Problem
 from em_baseline.model.space import Space
 from em_baseline.model.transforms import IMPOSSIBLE
@@ -72,7 +73,9 @@ def betas_of(
 
 def _strata(space: Space, points: Floats) -> list[Floats]:
     """Cut the points into strata by their largest dispersion, unless that is well known."""
-    dispersion = space.dispersion(points).max(axis=(1, 2))
+    unit_sd = space.unit_sd(points)
+    by_coin = space.dispersion(points) if unit_sd is None else 2 * np.log(unit_sd)
+    dispersion = by_coin.max(axis=(1, 2))
     low, high = np.quantile(dispersion, [0.1, 0.9])
     if high - low <= _DISPERSION_IN_DOUBT:
         return [points]
@@ -89,6 +92,7 @@ def _one_beta_a_coin(
     kind = rows.kind[which]
     units = replace(problem, patterns=problem.patterns[rows.pattern[which]])
     rate_is_theta = all(block.role == Role.WEIGHT for block in problem.space.further_blocks)
+    has_unit_effect = problem.space.block("unit_sd") is not None
     weighted_sums = _sums_of_theta if rate_is_theta else _sums_of_rates
 
     # These tables are (coin, row, slot), and are summed over the points.
@@ -99,7 +103,10 @@ def _one_beta_a_coin(
         np.copyto(responsibilities, 0, where=log_likelihoods[:, None] <= IMPOSSIBLE)
         total[:, some_rows, 0] += responsibilities.sum(axis=0)
         rates, squares = weighted_sums(
-            problem, points[some_points], kind[some_rows], responsibilities
+            replace(units, patterns=units.patterns[some_rows]) if has_unit_effect else problem,
+            points[some_points],
+            kind[some_rows],
+            responsibilities,
         )
         sum_of_rates[:, some_rows] += rates
         sum_of_squares[:, some_rows] += squares
@@ -123,13 +130,20 @@ def _sums_of_rates(
     """
     space = problem.space
     cells = problem.patterns.kinds.take(kind.ravel())
-    coin_rate = expit(problem.log_odds(points, cells))
-    dispersion = space.dispersion(points)
-    mean, mean_square = space.cell_law.own_rate(coin_rate, dispersion, cells.heads, cells.tosses)
+    log_odds = problem.log_odds(points, cells)[:, :, None]  # (point, coin, node, cell)
+    weights = responsibilities[:, :, None]  # (point, coin, node, row)
+    if space.block("unit_sd"):  # the problem's patterns are then these rows' units
+        integral = SharedDeviation.of(space, problem.patterns).at(points)
+        log_odds = log_odds + integral.deviation.repeat(kind.shape[1], axis=-1)
+        weights = weights * integral.share
+    dispersion = space.dispersion(points)[..., None]
+    mean, mean_square = space.cell_law.own_rate(
+        expit(log_odds), dispersion, cells.heads, cells.tosses
+    )
 
     def weighted_sum(by_cell: Floats) -> Floats:
-        by_slot = by_cell.reshape(*responsibilities.shape, -1)
-        return np.asarray(np.einsum("pkr,pkrs->krs", responsibilities, by_slot))
+        by_slot = by_cell.reshape(*weights.shape, -1)
+        return np.asarray(np.einsum("pknr,pknrs->krs", weights, by_slot))
 
     return weighted_sum(mean), weighted_sum(mean_square)
 

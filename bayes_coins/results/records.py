@@ -45,6 +45,11 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
     if comparison.posterior is not None:
         record["posterior"] = comparison.posterior.to_dict(space) | _label_record(rows, "posterior")
 
+    if comparison.unit_means:
+        for method, means in comparison.unit_means._asdict().items():
+            if means is not None:
+                record[method]["mean_theta"] = means
+
     record["findings"] = comparison.findings
     record["defaults"] = comparison.defaults
     record["settings"] = asdict(comparison.mixture) | comparison.settings

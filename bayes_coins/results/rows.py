@@ -1,6 +1,6 @@
 """All that one fit says about some rows: their labels, rates, predictions and flags."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from bayes_coins import progress
+from bayes_coins.posterior.assignment import DRAWS_FOR_STRAYS, thinned
 from bayes_coins.results.betas import Betas, heads_quantiles, rate_quantiles
 from bayes_coins.results.flags import Flags, flagged
 from bayes_coins.results.rates import DistinctRows, betas_of
-from em_baseline.arrays import Floats, Ints, blocks, distinct_rows
+from em_baseline.arrays import Bools, Floats, Ints, blocks, distinct_rows
 from em_baseline.checks import MAX_TOSSES, InputError
 from em_baseline.data.counts import whole_numbers
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.problem import Problem
+from em_baseline.model.strays import are_strays
 
 _BATCH_OVER_CACHE = 8  # a batch of rows may outgrow the cache by this, since each has a set-up cost
 
@@ -35,7 +37,12 @@ class Rows:
     level: float  # of the intervals
     flag: str | None  # the coin whose units are flagged, if any
     fdr: float  # the false discovery rate of those flags
-    refined_rates: bool  # whether the draws are cut into strata, as `rates` explains
+    refined_rates: bool  # whether strays have their own rates, and draws are cut into strata
+    are_fitted: bool  # whether these are the rounds that were fitted
+    n_fitted: int  # how many units those have
+    # Where the posterior's rates allow for a spread that the coins lack, this gives that model.
+    with_a_spread: Callable[[], tuple[Problem, Floats]] | None
+    note: str | None  # on how the fit came about
 
     @cached_property
     def distinct(self) -> DistinctRows:
@@ -54,12 +61,26 @@ class Rows:
             return None
         coin = self.problem.coins.index(self.flag, "flag")
         probability = self.probabilities[self.method][:, coin]
-        return flagged(self.problem.patterns, probability, self.flag, self.fdr)
+        patterns = self.problem.patterns
+        return flagged(patterns, probability, self.flag, self.fdr, only_likely=self.refined_rates)
+
+    @cached_property
+    def strays(self) -> Bools:
+        """Which patterns fit no coin."""
+        problem, points = self.fits[self.method]
+        if not self.refined_rates:
+            return np.zeros(len(problem.patterns), dtype=bool)
+        return are_strays(problem, thinned(problem, points, DRAWS_FOR_STRAYS), self.n_fitted)
 
     def betas(self, method: str, which: Ints | slice = slice(None)) -> Betas:
         """Return the distribution, by a `method`, of the rates of the distinct rows `which`."""
         problem, points = self.fits[method]
-        return betas_of(problem, points, self.distinct, which, stratified=self.refined_rates)
+        if method == "posterior" and self.with_a_spread:
+            problem, points = self.with_a_spread()
+        betas = betas_of(problem, points, self.distinct, which, stratified=self.refined_rates)
+        is_stray = self.strays[self.distinct.pattern[which]]
+        cells = problem.patterns.kinds.take(self.distinct.kind[which][is_stray])
+        return betas.with_own_counts(is_stray, cells.heads, cells.tosses)
 
     def rates(self, which: Ints | slice) -> dict[str, Floats]:
         """Return the columns of rates (distinct row, slot) for the distinct rows `which`."""

@@ -8,7 +8,7 @@ from bayes_coins.storage.rounds import unpack_rounds
 from em_baseline.arrays import Floats
 from em_baseline.model.coins import FLAT, name_mixture
 from em_baseline.model.mixture import Mixture
-from em_baseline.model.problem import scaled_prior
+from em_baseline.model.rare import scale_of
 
 # What every fit of format 1 was made under, where the defaults now follow the data.
 _LABELS_THEN = {"labelled": "random"}
@@ -50,7 +50,7 @@ def _mixture(comparison: Record, nodes: Nodes) -> Record:
     mixture: Record = comparison["mixture"] | _MIXTURE_THEN
     if isinstance(mixture["prior"], dict):
         rounds = unpack_rounds(comparison, nodes[OURS])
-        if scaled_prior(rounds.patterns) != FLAT:
+        if scale_of(rounds.patterns).prior != FLAT:
             names = name_mixture(Mixture(mixture["coins"]), comparison["label_names"]).names
             mixture["prior"] = {name: [1, 1] for name in names} | mixture["prior"]
     return mixture

@@ -32,7 +32,15 @@ OURS = "bayes_coins"  # the netCDF group for all that is not ArviZ's
 STACKED = "groups/"  # what the paths of many fits' stacked netCDF groups begin with
 
 # The fields of a comparison that already have JSON's own types.
-_AS_THEY_ARE = ("defaults", "level", "seed", "settings", "versions", "refined_rates")
+_AS_THEY_ARE = (
+    "defaults",
+    "level",
+    "seed",
+    "settings",
+    "versions",
+    "refined_rates",
+    "rates_may_vary",
+)
 
 
 def packed(result: Result | Failure) -> tuple[Record, Nodes]:

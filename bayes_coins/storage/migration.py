@@ -16,7 +16,8 @@ def migrated(file_format: int, record: Record, nodes: Nodes) -> tuple[Record, No
     if file_format <= 2:
         shares_coins = any("same_coin" in node.variables for node in nodes.values())
         record = _throughout(record, partial(_from_format_2, shares_coins=shares_coins))
-    return _throughout(record, _with_more_coins_as_a_finding), nodes
+        record = _throughout(record, _with_more_coins_as_a_finding)
+    return record, nodes
 
 
 def _throughout(record: Record, change: Callable[[Record], Record]) -> Record:
@@ -31,7 +32,7 @@ def _throughout(record: Record, change: Callable[[Record], Record]) -> Record:
 
 def _from_format_2(record: Record, *, shares_coins: bool) -> Record:
     """A floor was then on the sum of the rounds that share a coin, and rates were rougher."""
-    changed = record | {"refined_rates": False}
+    changed = record | {"refined_rates": False, "rates_may_vary": False}
     for name in ("mixture", "asked", "settings"):
         settings = record.get(name) or {}
         has_floor = settings.get("min_heads") or settings.get("min_share")
@@ -41,7 +42,7 @@ def _from_format_2(record: Record, *, shares_coins: bool) -> Record:
 
 
 def _with_more_coins_as_a_finding(record: Record) -> Record:
-    """Files of format 2, and some of format 3, hold this finding's message among the defaults."""
+    """Files of format 2 hold this finding's message among the defaults."""
     if "more_coins" not in record.get("defaults", {}):
         return record
     defaults = dict(record["defaults"])

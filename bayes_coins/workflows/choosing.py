@@ -6,7 +6,7 @@
 """
 
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 from scipy.special import softmax
 
@@ -17,14 +17,15 @@ from bayes_coins.results.comparison import Comparison
 from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.workflows.comparing import assemble, trusted
 from bayes_coins.workflows.contest import Contest
-from bayes_coins.workflows.defaults import SettledFit, case_of
+from bayes_coins.workflows.defaults import SettledFit, case_of, opening_settings
 from bayes_coins.workflows.job import Job
 from bayes_coins.workflows.parallel import Workers, fastest
 from bayes_coins.workflows.scoring import ScoredModel
+from em_baseline.alternatives import can_show_spread
 from em_baseline.beta_binomial import BetaBinomialFit
 from em_baseline.data.rounds import Rounds
 from em_baseline.fitting import Fit
-from em_baseline.model.mixture import Mixture
+from em_baseline.model.mixture import AUTO, Mixture
 from em_baseline.simulation import chosen_seed
 
 
@@ -115,10 +116,15 @@ def run_choice(
 ) -> Choice:
     """Return the choice, converged or not. `all_rounds` is as in `build_tree`."""
     job.check_open_to_choice(max_coins)
-    models = Contest(rounds, job, max_coins, workers).run()
+    decided, reasons = opening_settings(rounds, job)
+    if job.flag is None:  # the contest decides on the spread by its own rule
+        decided.pop("spread", None)
+        reasons.pop("spread", None)
+    settled_job = replace(job, mixture=replace(job.mixture, **cast(Any, decided)))
+    models = Contest(rounds, settled_job, max_coins, workers).run()
     probabilities = softmax([model.score for model in models])
     winner = models[int(probabilities.argmax())]
-    best_mixture = _comparison_of(winner, rounds, job, all_rounds)
+    best_mixture = _comparison_of(winner, rounds, job, reasons, all_rounds)
 
     best_loo = max((model.loo for model in models if model.loo), key=lambda loo: loo.elpd)
     candidates = [
@@ -134,18 +140,28 @@ def run_choice(
     )
 
 
-def _comparison_of(winner: ScoredModel, rounds: Rounds, job: Job, all_rounds: int) -> Comparison:
+def _comparison_of(
+    winner: ScoredModel, rounds: Rounds, job: Job, reasons: dict[str, str], all_rounds: int
+) -> Comparison:
     """Set EM beside the posterior for the winner, from the fit and the draws that it has."""
     fit = replace(winner.fit, problem=winner.fit.problem.on(rounds))  # workers lack the table
     job.check_flag(fit.problem)
     winners_job = replace(
         job,
-        mixture=replace(job.mixture, spread=winner.spread),
+        mixture=replace(
+            job.mixture,
+            spread=winner.spread,
+            unit_effect=fit.mixture.unit_effect
+            if fit.unit_sd is not None
+            else job.mixture.unit_effect,
+        ),
         sampling=fastest(job.sampling),
     )
+    is_plain = fit.spread is None and fit.unit_sd is None
+    may_vary = is_plain and job.mixture.spread == AUTO and can_show_spread(fit.problem)
     return assemble(
         winners_job,
-        SettledFit(case_of(fit, job)),
+        SettledFit(case_of(fit, job), reasons=reasons, rates_may_vary=may_vary),
         run=winner.run,
         target=winner.target,
         all_rounds=all_rounds,
@@ -162,6 +178,7 @@ def _candidate(model: ScoredModel, probability: float, best_loo: Loo) -> Candida
         bic=model.fit.bic,
         log_evidence=model.evidence.log_evidence,
         probability=probability,
+        log_odds_for_zeros=model.for_zeros,
         estimate=plain(_estimate_record(model.fit)),
     )
     if model.loo is None:

@@ -230,13 +230,13 @@ def run_job(
     # Refuse what cannot be done before any slow work.
     problem = prepare(rounds, job.mixture, job.start)
     job.check_flag(problem)
-    if job.method != "em" and tree is None:
+    if job.samples and tree is None:
         job.sampling.check_size(problem.space.shape)
         check_engine(job.sampling.engine, problem)
 
     # Even where EM is not shown, the findings rest on the best likelihood.
     settled = fit_by_default(rounds, job, stay_plain=tree is not None)
-    if job.method == "em":
+    if not job.samples:
         return assemble(job, settled)
 
     progress.say("Loading the samplers")
@@ -289,6 +289,7 @@ def assemble(
         seed=job.sampling.seed,
         settings=job.settings(),
         versions=versions(*libraries),
+        rates_may_vary=settled.rates_may_vary,
     )
     if comparison.has_own_likelihood:
         from bayes_coins.findings.own_model import findings_of_own_model

@@ -170,8 +170,6 @@ def _spreads_to_try(problem: Problem, job: Job) -> list[str]:
         return [job.mixture.spread]
     if not can_show_spread(problem):
         return ["none"]
-    if job.flag is not None:  # flags always take a spread, as `defaults` explains
-        return ["shared"]
     return ["none", "shared"]
 
 

@@ -1,15 +1,15 @@
-"""The settings that follow the data: deciding on a spread, and saying what was chosen and why."""
+"""The settings that follow the data: deciding on them, and saying what was chosen and why."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayes_coins import progress
 from bayes_coins.findings.base import Case, Finding
-from bayes_coins.findings.excess_variation import more_coins, spread_added
+from bayes_coins.findings.excess_variation import more_coins, spread_added, spread_possible
 from bayes_coins.findings.goodness import is_beyond_chance
-from bayes_coins.settings import PLAIN_ENGINES
-from bayes_coins.wording import Vocabulary, chances, significant
+from bayes_coins.wording import Vocabulary, chances, series, significant
 from bayes_coins.workflows.job import Job
 from em_baseline import fitting
 from em_baseline.alternatives import Alternatives, Rival, can_show_spread
@@ -19,16 +19,35 @@ from em_baseline.data.names import UNKNOWN
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.coins import FLAT
 from em_baseline.model.mixture import AUTO
-from em_baseline.model.problem import prepare, scaled_prior
+from em_baseline.model.problem import prepare
+from em_baseline.model.rare import scale_of
 from em_baseline.model.shares import sample_weights
 
 # How far the two readings of the labels must set some weight apart:
 _WEIGHTS_DIFFER_BY = 0.005  # for the other reading's weights to be mentioned
 _WEIGHTS_CLEARLY_DIFFER_BY = 0.05  # for the answer itself to give both
 
-_WHY_FLAGS_TAKE_A_SPREAD = (
-    "Flags take a shared spread, since even one too mild for any test makes plain coins "
-    "flag far more than the stated share wrongly. For plain coins, use --spread none."
+# A needless spread costs a little width, and a missing one costs coverage. So it is taken from this
+# gain in log likelihood, unless more plain coins lead by so much in BIC, as clear clusters are.
+_GAIN_FOR_A_SPREAD = 0.3
+_CLEARLY_MORE_COINS = 10.0
+
+_FOR_FLAGS = (
+    "Flags take {what}, since rates that vary too mildly for any test would make plain coins flag "
+    "far more than the stated share wrongly. For plain coins, use --spread none."
+)
+_FOR_COVARIATES = (
+    "With covariates the rates may also vary from {round} to {round}, as they usually do. Plain "
+    "{coin}s would take that variation for an effect. For them, use --spread none."
+)
+_FOR_SHARED_COINS = (
+    "Each unit has a baseline of its own, since its {round}s share more than their {coin}. "
+    "Without one, a difference between units would be taken for an effect. To leave it out, use "
+    "--unit-effect none."
+)
+_FLAGS_NEED_A_POSTERIOR = (
+    "Flags come from the posterior, so it was sampled too. EM takes its estimate for the truth, "
+    "and would flag rows even where no second group exists."
 )
 
 
@@ -39,6 +58,7 @@ class SettledFit:
     case: Case
     findings: tuple[Finding, ...] = ()
     reasons: dict[str, str] = field(default_factory=dict)  # by setting, as `Comparison.defaults`
+    rates_may_vary: bool = False  # as `Comparison.rates_may_vary`
 
 
 def case_of(fit: fitting.Fit, job: Job) -> Case:
@@ -52,54 +72,91 @@ def case_of(fit: fitting.Fit, job: Job) -> Case:
     )
 
 
-# The spread
+# The spread and the unit effect
+
+
+class OpeningSettings(NamedTuple):
+    """What the options and the table's form decide, before anything is fitted."""
+
+    decided: dict[str, str]  # of "spread" and "unit_effect", those that no longer are "auto"
+    reasons: dict[str, str]
+
+
+def opening_settings(rounds: Rounds, job: Job) -> OpeningSettings:
+    asked = job.mixture
+    if job.asks_for_the_textbook or asked.spread != AUTO:
+        return OpeningSettings({}, {})
+    problem = prepare(rounds, asked)
+    patterns = problem.patterns
+    words = vars(Vocabulary.of(rounds))
+    has_flags = job.flag is not None
+    has_covariates = bool(problem.space.terms)
+    has_several_cells = bool(patterns.lengths.max() > 1)
+    decided = {}
+    reasons = {}
+
+    if asked.unit_effect == AUTO and not problem.floor and patterns.tosses.max() > 1:
+        has_certain_coin = np.isin(problem.space.theta.fixed, [0, 1]).any()
+        if has_flags:
+            reasons["unit_effect"] = _FOR_FLAGS.format(what="a unit effect")
+        elif has_covariates and has_several_cells and not rounds.items and not has_certain_coin:
+            reasons["unit_effect"] = _FOR_SHARED_COINS.format(**words)
+        if reasons:
+            decided["unit_effect"] = "shared"
+
+    has_unit_effect = bool(decided) or asked.unit_effect not in (AUTO, "none")
+    if not can_show_spread(problem) or (has_unit_effect and not has_several_cells):
+        decided["spread"] = "none"  # in a unit of one cell, the unit effect takes its place
+    elif has_flags and not has_unit_effect:
+        decided["spread"] = "shared"
+        reasons["spread"] = _FOR_FLAGS.format(what="a shared spread")
+    elif has_covariates and not problem.floor:
+        decided["spread"] = "shared"
+        reasons["spread"] = _FOR_COVARIATES.format(**words)
+    return OpeningSettings(decided, reasons)
 
 
 def fit_by_default(rounds: Rounds, job: Job, *, stay_plain: bool) -> SettledFit:
-    """Fit by EM, with a spread if that was left open and the rounds need one."""
-    if stay_plain or not _spread_is_open(rounds, job):
-        return SettledFit(_fitted(rounds, job, job.mixture.spread))
-    if job.flag is not None:
-        reasons = {"spread": _WHY_FLAGS_TAKE_A_SPREAD}
-        return SettledFit(_fitted(rounds, job, "shared"), reasons=reasons)
+    """Fit by EM, with a spread and a unit effect where they were left open and are called for."""
+    if stay_plain or job.asks_for_the_textbook:
+        return SettledFit(_fitted(rounds, job))
+    decided, reasons = opening_settings(rounds, job)
+    first = _fitted(rounds, job, **decided)
+    if job.mixture.spread != AUTO or "spread" in decided:
+        return SettledFit(first, reasons=reasons)
 
-    plain = _fitted(rounds, job, "none")
     progress.say("Trying a spread")
-    with_spread = plain.alternatives.more_spread
+    plain = SettledFit(first, reasons=reasons, rates_may_vary=first.fit.unit_sd is None)
+    with_spread = first.alternatives.more_spread
     if with_spread is None:
-        return SettledFit(plain)
-    gain = plain.alternatives.gain(with_spread)
-    if not is_beyond_chance(gain, 1):
-        return SettledFit(plain)
+        return plain
+    gain = first.alternatives.gain(with_spread)
+    if gain < _GAIN_FOR_A_SPREAD:
+        return plain
+    if first.fit.problem.floor and not is_beyond_chance(gain, 1):
+        # There a needless spread can send the number of unseen units to infinity.
+        return replace(plain, findings=spread_possible(first, with_spread))
 
-    larger = _best_with_more_coins(plain.alternatives)
-    if larger is not None and larger.bic < with_spread.bic:
-        finding = more_coins(plain, larger=larger, with_spread=with_spread)
-        return SettledFit(plain, findings=(finding,))
+    larger = _best_with_more_coins(first.alternatives, most=2 if is_beyond_chance(gain, 1) else 1)
+    lead = 0 if first.fit.problem.floor else _CLEARLY_MORE_COINS
+    if larger is not None and larger.bic < with_spread.bic - lead:
+        return replace(plain, findings=(more_coins(first, larger=larger, with_spread=with_spread),))
 
-    case = _fitted(rounds, job, "shared")
-    gain = max(gain, plain.alternatives.gain(case.alternatives.own))  # a full search may gain more
-    return SettledFit(case, findings=(spread_added(case, gain),))
-
-
-def _spread_is_open(rounds: Rounds, job: Job) -> bool:
-    if job.mixture.spread != AUTO:
-        return False
-    if job.start is not None or job.sampling.engine in PLAIN_ENGINES:  # they ask for the textbook
-        return False
-    return can_show_spread(prepare(rounds, job.mixture))
+    case = _fitted(rounds, job, **decided, spread="shared")
+    gain = max(gain, first.alternatives.gain(case.alternatives.own))  # a full search may gain more
+    return SettledFit(case, findings=(spread_added(case, gain),), reasons=reasons)
 
 
-def _fitted(rounds: Rounds, job: Job, spread: str) -> Case:
+def _fitted(rounds: Rounds, job: Job, **settings: Any) -> Case:
     progress.say("Fitting by EM")
-    mixture = replace(job.mixture, spread=spread)
+    mixture = replace(job.mixture, **settings)
     fit = fitting.fit(rounds, mixture, start=job.start, steps=job.steps, estimate=job.estimate)
     return case_of(fit, job)
 
 
-def _best_with_more_coins(alternatives: Alternatives) -> Rival | None:
-    """Return whichever of the fits with one and with two more coins has the lower BIC."""
-    tried = [alternatives.more_coins(1), alternatives.more_coins(2)]
+def _best_with_more_coins(alternatives: Alternatives, most: int) -> Rival | None:
+    """Of the fits with up to so many more coins, return that with the lowest BIC."""
+    tried = [alternatives.more_coins(n_more) for n_more in range(1, most + 1)]
     possible = [rival for rival in tried if rival is not None]
     return min(possible, key=lambda rival: rival.bic, default=None)
 
@@ -109,13 +166,33 @@ def _best_with_more_coins(alternatives: Alternatives) -> Rival | None:
 
 def explained(case: Case, job: Job) -> dict[str, str]:
     """Return a sentence on the prior and on the labels, where they followed the data."""
-    return _on_the_prior(case, job) | _on_the_labels(case)
+    reasons = _on_the_prior(case, job) | _on_the_labels(case) | _on_independence(case)
+    if job.method == "em" and job.flag is not None:
+        reasons["flags"] = _FLAGS_NEED_A_POSTERIOR
+    return reasons
+
+
+def _on_independence(case: Case) -> dict[str, str]:
+    """With as many parameters as the table has free cells, any data fits exactly."""
+    problem = case.fit.problem
+    patterns = problem.patterns
+    n_items = len(problem.space.items)
+    if not 2 <= n_items <= 4 or patterns.kinds.tosses.max() > 1 or problem.coins.labelled.any():
+        return {}
+    n_tables = len(patterns.weight_covariates) * len(patterns.covariates)
+    if len(problem.coins) == 1 or problem.space.n_free != n_tables * (2**n_items - 1):
+        return {}
+    sentence = (
+        f"The answer rests on something that {n_items} items cannot check: that they are "
+        f"independent within each {case.words.coin}."
+    )
+    return {"independence": sentence}
 
 
 def _on_the_prior(case: Case, job: Job) -> dict[str, str]:
     problem = case.fit.problem
     words = case.words
-    scaled = scaled_prior(problem.patterns)
+    scaled = scale_of(problem.patterns).prior
     if scaled == FLAT:
         return {}
     some_coin_has_it = (problem.coins.prior == scaled).all(axis=1).any()
@@ -123,11 +200,20 @@ def _on_the_prior(case: Case, job: Job) -> dict[str, str]:
         return {}
     alpha, beta = scaled
     rare_side = _side_in_words(words, heads=alpha == 1)
+    hardly_any = "No" if scale_of(problem.patterns).holds_all else "Hardly any"
     reason = (
-        f"No {words.round} has a share of {rare_side} above {significant(1 / max(scaled))}, so the "
-        f"prior on each {words.theta} takes that scale: Beta({alpha:.6g}, {beta:.6g}). "
+        f"{hardly_any} {words.round} has a share of {rare_side} above "
+        f"{significant(1 / max(scaled))}, so the prior on each {words.theta} takes that scale: "
+        f"Beta({alpha:.6g}, {beta:.6g}). "
         f"Under a flat one (--prior 1,1) an empty {words.coin} could outweigh a real one."
     )
+    coins = problem.coins
+    if (
+        job.mixture.prior == AUTO
+        and (wider := np.flatnonzero((coins.prior != scaled).any(axis=1))).size
+    ):
+        names = series(coins.names[coin] for coin in wider)
+        reason += f" For {names} it is wider, since so few trials are labelled with it."
     return {"prior": reason}
 
 

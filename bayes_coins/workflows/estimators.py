@@ -42,6 +42,8 @@ class Estimate:
         The correlation of two tosses in a round: (coin,). It is scored if the mixture has a spread.
     spread_interval : array, optional
         The lower and upper end of each spread: (coin, 2).
+    unit_sd, unit_sd_interval : array, optional
+        The same, for a unit effect.
 
     Examples
     --------
@@ -67,6 +69,8 @@ class Estimate:
     label_probabilities: ArrayLike | None = None
     spread: ArrayLike | None = None
     spread_interval: ArrayLike | None = None
+    unit_sd: ArrayLike | None = None
+    unit_sd_interval: ArrayLike | None = None
 
 
 type Estimator = Callable[[Rounds, Mixture, int], Estimate | ArrayLike]  # the int is a seed

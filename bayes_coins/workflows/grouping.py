@@ -139,7 +139,7 @@ def run_groups(table: RoundsTable, job: Job, max_coins: int | None, workers: Wor
     if table.groups is None:
         raise InputError("by must name a column.")
     _check_job(job, max_coins, n_groups=len(table.groups.names))
-    if job.method != "em":  # load these before the threads all want them at once
+    if job.samples:  # load these before the threads all want them at once
         importlib.import_module("bayes_coins.posterior.adopting")
         importlib.import_module("bayes_coins.posterior.summary")
 
@@ -178,7 +178,7 @@ def _check_job(job: Job, max_coins: int | None, n_groups: int) -> None:
             'max_coins is for method="choose"; give the number of coins in the mixture.'
         )
     most_groups = MAX_GROUPS
-    if job.method != "em":
+    if job.samples:
         draws_per_group = job.sampling.draws * job.sampling.chains
         most_groups = min(MAX_GROUPS, _MAX_DRAWS_KEPT // draws_per_group)
     if n_groups > most_groups:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayes_coins.results.base import plain
-from bayes_coins.settings import USUAL_FDR, Sampling
+from bayes_coins.settings import PLAIN_ENGINES, USUAL_FDR, Sampling
 from em_baseline.checks import (
     MAX_COINS,
     InputError,
@@ -46,6 +46,16 @@ class Job:
         object.__setattr__(self, "start", own_copy(self.start))
         object.__setattr__(self, "fdr", number("fdr", self.fdr, 0, 1))
 
+    @property
+    def asks_for_the_textbook(self) -> bool:
+        """Whether its start or its engine keeps the coins plain, whatever the data."""
+        return self.start is not None or self.sampling.engine in PLAIN_ENGINES
+
+    @property
+    def samples(self) -> bool:
+        """Whether it needs a posterior, as flags do in any command."""
+        return self.method != "em" or self.flag is not None
+
     def check_flag(self, problem: Problem) -> None:
         """Raise InputError if the coin that is to be flagged is not one of the problem's."""
         if self.flag is not None:
@@ -80,7 +90,7 @@ class Job:
         if self.flag is not None:
             settings["flag"] = str(self.flag)
             settings["fdr"] = self.fdr
-        if self.method != "em":
+        if self.samples:
             settings["engine"] = self.sampling.engine
             settings["draws"] = self.sampling.draws
             settings["chains"] = self.sampling.chains

@@ -24,6 +24,7 @@ from bayes_coins.posterior.loo import Loo, psis_loo
 from bayes_coins.posterior.sampling import Run, run_sampler
 from bayes_coins.settings import PLAIN_ENGINES, Sampling
 from bayes_coins.workflows.parallel import fastest
+from bayes_coins.workflows.zeros import log_odds_for_zeros, log_odds_for_zeros_in
 from em_baseline import fitting
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.mixture import Mixture
@@ -49,6 +50,7 @@ class ScoredModel:
     fit: fitting.Fit
     target: Target
     evidence: Evidence
+    for_zeros: float = 0.0  # see `zeros`
     run: Run | None = None
     loo: Loo | None = None
     final: bool = False  # whether it has had all the effort that there is
@@ -65,11 +67,11 @@ class ScoredModel:
 
     @property
     def log_prior(self) -> float:
-        """The log of 1 / K!.
+        """The log of 1 / K!, and any allowance for thetas near 0.
 
         Under flat priors a spare coin is nearly free, since K coins can be named in K! ways.
         """
-        return -math.lgamma(self.coins + 1)
+        return self.for_zeros - math.lgamma(self.coins + 1)
 
     @property
     def score(self) -> float:
@@ -91,7 +93,9 @@ def surveyed(rounds: Rounds, mixture: Mixture) -> ScoredModel:
     fit = fitting.fit(rounds, mixture)
     target = Target(fit.problem, fit.point)
     log_evidence = target.modes.log_total + _log_prior_constant(target)
-    return ScoredModel(fit, target, Evidence(log_evidence, math.nan))
+    return ScoredModel(
+        fit, target, Evidence(log_evidence, math.nan), log_odds_for_zeros(fit, mixture)
+    )
 
 
 def sampled(model: ScoredModel, *, sampling: Sampling, thoroughly: bool) -> ScoredModel:
@@ -107,6 +111,8 @@ def sampled(model: ScoredModel, *, sampling: Sampling, thoroughly: bool) -> Scor
     if run is not model.run:
         points = thinned(target.problem, run.draws.points, thrift=_LOO_THRIFT)
         loo = psis_loo(target.problem, points)
+    if model.for_zeros:
+        model = replace(model, for_zeros=log_odds_for_zeros_in(run.parameters["theta"]))
     return replace(model, evidence=evidence, run=run, loo=loo, final=thoroughly)
 
 

@@ -42,6 +42,7 @@ def _answer_paragraphs(comparison: Comparison) -> list[str | None]:
         comparison.defaults.get("both_readings"),
         coin_sentences(comparison),
         agreement_sentences(comparison),
+        comparison.defaults.get("independence"),
     )
     paragraphs = [
         uncertain_names_sentences(comparison),

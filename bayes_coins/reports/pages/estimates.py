@@ -39,6 +39,7 @@ def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[E
     if tabled:
         elements.append(_estimates_table(comparison, tabled))
     elements.append(Paragraph(estimate_notes(comparison, tabled), aside=True))
+    elements += _unit_means(comparison, thetas)
     elements += _own_variables(comparison)
     if not figures:
         return elements
@@ -64,6 +65,31 @@ def _estimates_table(comparison: Comparison, parameters: list[ReportedParameter]
             row.append(DASH if quantile is None else f"{quantile:.0%}")
         rows.append(row)
     return TextTable(header, rows)
+
+
+def _unit_means(comparison: Comparison, thetas: list[ReportedParameter]) -> list[Element]:
+    """Under a unit effect, return a table of each coin's mean over its units."""
+    means = comparison.unit_means
+    if means is None or len(thetas) > _MOST_THETAS_IN_FULL:
+        return []
+    header = [""]
+    rows = [[theta.name] for theta in thetas]
+    if means.em is not None:
+        header.append(em_name(comparison))
+        for theta, row in zip(thetas, rows, strict=True):
+            row.append(theta.written(means.em[theta.entry.index]))
+    if means.posterior is not None:
+        header += ["posterior", interval_name(comparison.level)]
+        for theta, row in zip(thetas, rows, strict=True):
+            mean, lower, upper = (
+                means.posterior[name][theta.entry.index] for name in ("mean", "lower", "upper")
+            )
+            row += [theta.written(mean), span((lower, upper), theta.places)]
+    words = comparison.words
+    return [
+        Paragraph(f"The mean over all of a {words.coin}'s {words.unit}s."),
+        TextTable(header, rows),
+    ]
 
 
 def _own_variables(comparison: Comparison) -> list[Element]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Document, Element, Paragraph
+from bayes_coins.reports.document import Document, Element, Paragraph, Remark
 from bayes_coins.reports.names import GroupRows
 from bayes_coins.reports.pages.remarks import remarks_on_input, remarks_section
 from bayes_coins.reports.pages.rows import flags_sentence, row_tables
@@ -21,7 +21,9 @@ def labels_page(labels: Labels) -> Document:
     elements: list[Element] = [
         Paragraph("Each answer comes from the saved fit, which the new rows do not update.")
     ]
-    elements += remarks_section(remarks_on_input(origin))
+    remarks = [Remark("Refitted", note) for note in {rows.note for _, rows in labels.parts} if note]
+    remarks += [Remark("Rows that do not fit", finding.message) for finding in labels.findings]
+    elements += remarks_section(remarks + remarks_on_input(origin))
     for rows_in_table, rows in labels.parts[:_GROUPS_LISTED]:
         group = None
         if rows_in_table is not None:

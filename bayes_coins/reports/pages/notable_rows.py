@@ -3,6 +3,8 @@
 Each list ranks the patterns by some measure of their interest. NaN keeps a pattern off the list.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayes_coins.reports.pages.row_table import has_one_rate
@@ -50,7 +52,7 @@ def _rates_for_ranking(rows: Rows) -> Floats:
     patterns = rows.problem.patterns
     method = "em" if "em" in rows.fits else "posterior"
     rates = np.full(len(patterns), np.nan)
-    rates[rows.distinct.pattern] = rows.betas(method).overall[:, 0]
+    rates[rows.distinct.pattern] = replace(rows, with_a_spread=None).betas(method).overall[:, 0]
     # Plain coins give many rows one rate, so their share of heads, shrunk a little, breaks ties.
     return np.asarray(rates + 1e-9 * (patterns.heads + 5 * rates) / (patterns.tosses + 5))
 

@@ -20,7 +20,7 @@ def later_findings(comparison: Comparison) -> list[Finding]:
     if comparison.finding("more_coins"):  # which has already said that the fit is poor
         findings = [finding for finding in findings if finding.kind != "poor_fit"]
     for setting, reason in comparison.defaults.items():
-        if setting != "both_readings":  # the answer has this already
+        if setting not in ("both_readings", "independence"):  # the answer has these already
             findings.append(Finding(setting, reason))
     return findings
 
@@ -34,6 +34,12 @@ def finding_title(finding: Finding, words: Vocabulary) -> str:
     """Return a title such as "Poor fit"."""
     if finding.kind == "more_coins":
         return f"More {words.coin}s"
+    if finding.kind == "rows_fit_no_coin":
+        return "Rows that do not fit"
+    if finding.kind == "rate_follows_tosses":
+        return "Rates follow size"
+    if finding.kind == "spread_added":
+        return "Spread"
     if finding.kind == "labelled":
         return "Labels"
     return finding.kind.replace("_", " ").capitalize()

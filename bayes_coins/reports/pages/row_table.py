@@ -103,7 +103,13 @@ def _probability_cell(probabilities: Floats, coin: int) -> str:
 
 def _rate_columns(rows: Rows, shown: Ints) -> list[TextColumn]:
     """Return each row's rate and, if there is a posterior, its interval."""
-    by_name = rows.rates(rows.distinct.of_row[shown].astype(np.int64))
+    which = rows.distinct.of_row[shown].astype(np.int64)
+    if rows.with_a_spread and rows.are_fitted and rows.method == "posterior":
+        # The posterior's rates take another run of the sampler, so they wait until asked for.
+        if "em" not in rows.fits:
+            return []
+        return [("EM rate", [chance(rate) for rate in rows.betas("em", which).overall[:, 0]])]
+    by_name = rows.rates(which)
     rates = by_name[f"{rows.method}_rate"][:, 0]
     if "rate_lower" not in by_name:
         return [("rate", [chance(rate) for rate in resolved(rates, rows.rounds)])]

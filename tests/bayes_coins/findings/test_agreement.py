@@ -11,8 +11,8 @@ def test_a_prior_that_causes_disagreement_is_named():
     assert "prefer the posterior" not in " ".join(str(result).split()).lower()
 
 
-def test_a_spread_that_flags_took_and_the_data_lacks_is_no_disagreement():
+def test_a_unit_effect_that_flags_took_and_the_data_lacks_is_no_disagreement():
     rounds = bc.Rounds([4] * 40 + [20] * 10, 200)
     result = bc.compare(rounds, flag="A", seed=1)
-    assert result.em.spread[0] == 0
+    assert result.em.unit_sd[0] == 0
     assert not result.finding("methods_disagree")

@@ -69,7 +69,7 @@ def test_rare_variants_under_a_floor_fit_as_they_should():
 
     rounds = bc.read_rounds(DATA / "rare_seen.csv")
     result = bc.compare(rounds, bc.Mixture(min_heads=3), seed=1)
-    assert {finding.kind for finding in result.findings} <= {"methods_disagree"}
+    assert {finding.kind for finding in result.findings} <= {"methods_disagree", "spread_possible"}
     bars = histogram(result)
     many = bars.edges[1:] * 60 > 10
     share = bars.expected.sum(axis=0)[many].sum() / len(rounds)

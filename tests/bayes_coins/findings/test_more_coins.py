@@ -1,11 +1,10 @@
 """Clear clusters are reported as more coins, and not blurred by a spread."""
 
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 
 import bayes_coins as bc
+from bayes_coins.storage.migration import migrated
 
 THREE_CLUSTERS = [10, 11, 9, 50, 49, 52, 90, 89, 91]  # heads in 100 tosses
 
@@ -19,15 +18,6 @@ def groups():
 @pytest.fixture
 def comparison(groups):
     return groups["north"]
-
-
-def as_it_was_once_saved(comparison):
-    """Move the finding to the defaults, where release 0.2.0 kept it."""
-    return replace(
-        comparison,
-        findings=tuple(finding for finding in comparison.findings if finding.kind != "more_coins"),
-        defaults={"more_coins": comparison.finding("more_coins")} | comparison.defaults,
-    )
 
 
 def test_more_coins_is_a_leading_finding(comparison):
@@ -51,13 +41,10 @@ def test_enough_coins_raise_no_such_finding(comparison):
     assert not bc.compare(comparison.rounds, bc.Mixture(3), method="em").finding("more_coins")
 
 
-def test_a_file_that_has_it_among_the_defaults_opens_with_the_finding(comparison, tmp_path):
-    as_it_was_once_saved(comparison).save(tmp_path / "result.nc")
-    loaded = bc.load(tmp_path / "result.nc")
-    assert loaded.to_dict() == comparison.to_dict()
-    assert str(loaded) == str(comparison)
-
-
-def test_so_does_such_a_file_of_groups(groups, comparison, tmp_path):
-    replace(groups, results={"north": as_it_was_once_saved(comparison)}).save(tmp_path / "by.nc")
-    assert bc.load(tmp_path / "by.nc").to_dict() == groups.to_dict()
+def test_format_2_had_it_among_the_defaults():
+    poor_fit = {"kind": "poor_fit", "message": "Poor."}
+    old = {"defaults": {"more_coins": "More.", "prior": "Flat."}, "findings": [poor_fit]}
+    record, _ = migrated(2, {"groups": [old]}, {})
+    (new,) = record["groups"]
+    assert new["defaults"] == {"prior": "Flat."}
+    assert new["findings"] == [{"kind": "more_coins", "message": "More."}, poor_fit]

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import beta, betabinom
+from scipy.special import expit, logit
+from scipy.stats import beta, betabinom, binom, norm
 
 import bayes_coins as bc
+from bayes_coins.results.flags import flagged
 
 
 def test_rates_and_predictions_against_a_grid():
@@ -41,12 +43,15 @@ def test_flags_are_the_longest_list_within_the_rate():
     made = bc.simulate([0.12, 0.03], [0.15, 0.85], rounds=300, tosses=(40, 60), seed=1)
     names = [*np.array(["bad", "good"])[made.true_labels[:30]], *[None] * 270]
     result = bc.compare(bc.Rounds(made.heads, made.tosses, labels=names), flag="bad", seed=1)
-    assert result.mixture.spread == "shared"
+    assert (result.mixture.spread, result.mixture.unit_effect) == ("none", "shared")
     rows = result.labels()
     assert not rows["flagged"][:30].any()
-    doubt, flagged = 1 - rows["posterior_bad"][30:], rows["flagged"][30:]
-    assert doubt[flagged].max() < doubt[~flagged].min()
-    assert doubt[flagged].mean() <= 0.1 < doubt[doubt <= doubt[~flagged].min()].mean()
+    doubt, marked = 1 - rows["posterior_bad"][30:], rows["flagged"][30:]
+    assert doubt[marked].max() < doubt[~marked].min()
+    assert doubt[marked].mean() <= 0.1
+    one_more = doubt[doubt <= doubt[~marked].min()]
+    assert one_more.mean() > 0.1 or one_more.max() >= 0.5
+    assert rows["q_value"][30:][marked].max() == pytest.approx(doubt[marked].mean())
 
 
 def test_rows_keep_their_names_through_saving_and_classifying(cli, table):
@@ -64,3 +69,22 @@ def test_rows_keep_their_names_through_saving_and_classifying(cli, table):
         "n.csv",
     )
     assert pd.read_csv("n.csv").set_index("lot")["flagged"].to_dict() == {"x": True, "y": False}
+
+
+def test_a_row_that_is_probably_a_mistake_is_never_flagged():
+    patterns = bc.Rounds([0, 1, 2], 10, counts=[1, 1, 50]).patterns
+    flags = flagged(patterns, np.array([0.01, 0.6, 1.0]), "A", 0.1)
+    assert flags.by_pattern.tolist() == [False, True, True]
+    assert flags.q_value == pytest.approx([1.39 / 52, 0.4 / 51, 0])
+
+
+def test_a_rows_rate_under_a_unit_effect_against_a_grid():
+    rounds = bc.Rounds([3, 20, 45, 31, 9, 60], [4, 100, 150, 140, 60, 170])
+    result = bc.compare(rounds, bc.Mixture(1, unit_effect="shared"), method="em")
+    u = np.linspace(-8, 8, 2001)[:, None]
+    rates = expit(logit(result.em.theta[0]) + result.em.unit_sd[0] * u)
+    mass = norm.pdf(u) * binom.pmf(rounds.heads, rounds.tosses, rates)
+    expected = (mass * rates).sum(axis=0) / mass.sum(axis=0)
+    assert result.labels()["em_rate"].to_numpy() == pytest.approx(expected, rel=1e-3)
+    mean = np.average(rates, weights=norm.pdf(u))
+    assert result.to_dict()["em"]["mean_theta"] == pytest.approx([mean], rel=1e-6)

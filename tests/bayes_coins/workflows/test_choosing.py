@@ -39,3 +39,9 @@ def test_two_samples_show_three_clones():
         bc.compare(bc.read_rounds(path, **columns), method="em").findings[0].kind
         == "unit_disagrees"
     )
+
+
+@pytest.mark.slow
+def test_samples_that_lack_a_small_clone_do_not_hide_it():
+    rounds = bc.read_rounds(DATA / "small_clone.csv", heads="*_alt", tosses="*_depth")
+    assert bc.choose(rounds, seed=1).best == "3"

@@ -29,7 +29,7 @@ from tests.conftest import HEADS
         ([[5, 6]], 5, {"items": ["a", "b"]}, "heads is 6 for 'b'"),
         ([[5, 6]], 10, {"items": ["a", "a"]}, "a name of its own"),
         ([[5, 6], [1, "x"]], 10, {}, "2, heads is 'x'"),
-        ([5, 6], 10, {"items": ["a", "b"]}, "need --same-coin"),
+        ([5, 6], 10, {"items": ["a", "b"]}, "need same_coin="),
         ([5, 6], 10, {"items": ["a", ""], "same_coin": [1, 1]}, "round 2, the item is missing"),
         (np.zeros((1, 1001)), 1, {}, "1,001 items"),
         ([5, 6], 10, {"covariates": {"x": [1, None]}}, "round 2, the covariate 'x' is missing"),

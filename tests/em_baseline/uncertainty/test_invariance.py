@@ -95,8 +95,8 @@ def test_the_names_of_levels_change_only_what_is_the_reference(seed):
 
 def test_a_reference_level_with_no_events(cli):
     rounds = bc.read_rounds(DATA / "no_events.csv", covariates="arm")
-    result = bc.compare(rounds, method="em")
+    result = bc.compare(rounds, bc.Mixture(spread="none"), method="em")
     assert result.em.intervals().weights[0] == pytest.approx([0.391, 0.709], abs=0.001)
-    assert [finding.kind for finding in result.findings] == ["separation"]
+    assert [finding.kind for finding in result.findings] == ["separation", "few_units"]
     assert "multiplied by ∞ (80 to ∞)" in " ".join(str(result).split())
     assert "0.00000000" not in str(result)
