@@ -30,6 +30,7 @@ calibrate: .venv/dev
 	$(BIN)/python -m scripts.brute_force
 	$(BIN)/python -m scripts.accuracy
 	$(BIN)/python -m scripts.false_alarms
+	$(BIN)/python -m scripts.worlds
 
 benchmark: .venv/product
 	$(UV) pip install --quiet --python .venv --compile-bytecode --group benchmark

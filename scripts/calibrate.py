@@ -24,13 +24,14 @@ from em_baseline.model.space import permute
 N_UNITS, TOSSES, KEPT, BINS = 30, 15, 99, 10
 FALSE_ALARM = 0.001  # for each row, over all of its quantities
 PARTS = ("spread", "items", "covariates", "weight covariates", "floor")
+LATER_PARTS = [("unit effect",), ("unit effect", "items")]  # these refuse some of the others
 
 
 @dataclass(frozen=True)
 class Setting:
     engine: str
     coins: int
-    parts: tuple[str, ...] = ()  # of PARTS, or "label"
+    parts: tuple[str, ...] = ()  # of PARTS, "label" or "unit effect"
     broken: bool = False
 
     @property
@@ -44,6 +45,7 @@ class Setting:
             spread_prior=(1, 5) if floor else (1, 1),
             min_share=0.2 * floor,
             labelled="random",
+            unit_effect="shared" if "unit effect" in self.parts else "none",
         )
 
 
@@ -112,6 +114,7 @@ def main() -> None:
     ]
     settings += [Setting("auto", 2, parts) for parts in (*zip(PARTS), PARTS)]
     settings += [replace(setting, broken=True) for setting in (settings[0], settings[-6])]
+    settings += [Setting("auto", 2, parts) for parts in LATER_PARTS]
     print("| engine | coins | with | p-value | ranks |\n|---|---:|---|---:|---|")
     as_expected = True
     for setting in (setting for setting in settings if options.only in repr(setting)):
