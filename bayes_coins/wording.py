@@ -33,6 +33,9 @@ class Vocabulary:
     @classmethod
     def of(cls, rounds: Rounds) -> Vocabulary:
         """Choose the words by the columns that the rounds were read from."""
+        if rounds.answers is not None:
+            unit = "row" if rounds.same_coin is None else "unit"
+            return cls(coin="group", theta="chance", round="row", unit=unit, heads="answers")
         columns: dict[str, Any] = getattr(rounds.source, "columns", {})
         heads_column = columns.get("percent") or columns.get("heads")
         if not heads_column or heads_column.casefold() in _USUAL_COLUMNS or "sequence" in columns:

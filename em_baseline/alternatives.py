@@ -49,7 +49,7 @@ def refit(problem: Problem, hints: Floats | None = None) -> Rival:
     n_steps = 10 if rough.converged else 0
     ascent = climb(objective, rough.point[None], _WORTH_POLISHING, max_steps=n_steps)
     point = ascent.points[0]
-    order = estimate_order(problem.space, point, problem.coins.alike)
+    order = estimate_order(problem, point, problem.coins.alike)
     return Rival(problem, point[order], float(ascent.value[0]))
 
 
@@ -107,7 +107,7 @@ class Alternatives:
     def freed(self) -> tuple[float, int]:
         """What the sample's counts gain from one more coin and nothing fixed, and its freedom."""
         problem, coins = self.problem, self.problem.coins
-        nothing_to_free = not coins.labelled.any() and coins.free_theta.all()
+        nothing_to_free = not coins.labelled.any() and problem.space.theta.estimated.all()
         if nothing_to_free and (larger := self.more_coins(1)):
             return self.gain(larger), larger.problem.space.n_free - problem.space.n_free
         sample = problem.without_labels()
@@ -162,11 +162,13 @@ class Alternatives:
 def _with_one_coin_fewer(rival: Rival) -> Rival | None:
     """Drop the last coin that is free and unlabelled, which may take another such one's place."""
     problem, coins = rival.problem, rival.problem.coins
-    spare = np.flatnonzero(coins.free_theta & ~coins.labelled)
+    spare = np.flatnonzero(problem.space.theta.estimated.all(axis=1) & ~coins.labelled)
     if len(coins) == 1 or not spare.size:
         return None
     kept = [coin for coin in range(len(coins)) if coin != spare[-1]]
-    if np.isin(coins.fixed_theta[kept], [0, 1]).all():  # they could not explain the rest
+    if (
+        np.isin(problem.space.theta.fixed[kept], [0, 1]).any(axis=1).all()
+    ):  # they could not explain the rest
         return None
     hints = np.array([without(problem.space, coin, rival.point) for coin in spare.tolist()])
     hints[np.arange(spare.size), spare] = hints[:, spare[-1]]
@@ -176,7 +178,7 @@ def _with_one_coin_fewer(rival: Rival) -> Rival | None:
 def can_show_spread(problem: Problem) -> bool:
     """Single tosses cannot; and under a very high floor a spread is past the limits."""
     patterns = problem.patterns
-    if not (patterns.kinds.tosses[patterns.kind_counts > 0] > 1).any():
+    if problem.space.dice or not (patterns.kinds.tosses[patterns.kind_counts > 0] > 1).any():
         return False
     try:
         if problem.floor:

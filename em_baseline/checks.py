@@ -13,6 +13,7 @@ MAX_TOTAL_TOSSES = 10**13  # here rounding moves a log likelihood by about 0.01
 MAX_PATTERNS = 2_000_000  # distinct units, which set the cost of a fit
 MAX_CELLS = 50_000_000  # over all patterns
 MAX_ITEMS = 1000  # samples, tests or raters
+MAX_ANSWERS = 50  # of one item
 MAX_TERMS = 100  # slopes, on theta or on the weights
 MAX_PARAMETERS = 4200  # coins times the values that each has
 MAX_ROWS = 100_000_000  # of a table
@@ -25,7 +26,7 @@ _QUOTED_OR_OPTION = re.compile(
     rf"{_QUOTED}|(?<![\w-])--(?P<option>[a-z][a-z-]*)(?: (?P<value>{_VALUE}))?"
 )
 _ARGUMENTS = {"fix": "fixed"}  # where the name differs by more than its hyphens
-_SWITCHES = ("no_header", "skip_missing", "keep_columns")
+_SWITCHES = ("no_header", "skip_missing", "keep_columns", "raters", "blank_is_no")
 _WORDS_AFTER_AN_OPTION = {
     "and",
     "for",

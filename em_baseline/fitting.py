@@ -138,6 +138,12 @@ class Fit(Step):
         return self.problem.space.items
 
     @property
+    def answers(self) -> dict[str, tuple[str, ...]]:
+        """Each item's answers, in their order along `chances`; empty for heads and tails."""
+        dice = self.problem.space.dice
+        return dict(zip(dice.items, dice.answers, strict=True)) if dice else {}
+
+    @property
     def terms(self) -> tuple[str, ...]:
         """The names along the slopes' second axis."""
         return tuple(term.name for term in self.problem.space.terms)

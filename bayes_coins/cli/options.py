@@ -97,6 +97,10 @@ class MixtureOptions:
         str,
         option("Whether covariates act on all coins alike.", "Mixture", "shared|by-coin"),
     ] = "shared"
+    raters: Annotated[
+        bool,
+        option("The items are raters, and each coin a true answer.", "Mixture", name="--raters"),
+    ] = False
     min_heads: Annotated[
         int,
         option("Rounds with fewer heads were not recorded.", "Mixture", "M"),

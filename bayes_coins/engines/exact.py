@@ -111,8 +111,9 @@ def _hidden(problem: Problem) -> np.ndarray:
 
 def _log_integral(counts: Floats, space: Space) -> Floats:
     """Return that of the free Betas and Dirichlet, for counts (…, coin, 2 item + 1)."""
-    heads, tails = np.split(counts[..., space.coins.free_theta, :-1], 2, axis=-1)
-    total = betaln(heads, tails).sum(axis=(-1, -2))
+    heads, tails = np.split(counts[..., :-1], 2, axis=-1)
+    is_free = space.theta.estimated
+    total = betaln(heads[..., is_free], tails[..., is_free]).sum(axis=-1)
     if space.free_weights:
         units = counts[..., -1]
         total = total + gammaln(units).sum(axis=-1) - gammaln(units.sum(axis=-1))

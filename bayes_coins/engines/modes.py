@@ -95,8 +95,9 @@ def _order_of(space: Space, points: Floats, direction: Floats) -> Ints:
 def _sorting_direction(objective: LogDensity, point: Floats) -> Floats:
     """Any direction gives each draw one order. The best keeps the coins furthest from a tie."""
     space = objective.space
+    coins_fix_an_item = ~space.theta.estimated[space.coins.free_theta].all(axis=0)
     directions = np.zeros((_DIRECTIONS_TRIED, space.shape[1]))
-    space.theta.of(directions)[...] = 1
+    space.theta.of(directions)[...] = ~coins_fix_an_item
     if space.sorted_by_theta or space.coins.free_theta.sum() < 2:
         return np.asarray(directions[0])
 
@@ -107,6 +108,7 @@ def _sorting_direction(objective: LogDensity, point: Floats) -> Floats:
     information = objective.derivatives(point[None]).complete_information.reshape(point.shape)
     variance = 1 / (np.abs(information[free, :n_columns]) + 0.1)
     rows = inside(objective, point)[free, :n_columns]
+    space.theta.of(rows)[:, coins_fix_an_item] = 0
 
     mixes = np.random.default_rng(0).standard_normal((_DIRECTIONS_TRIED - 1, len(rows)))
     directions[1:, :n_columns] = mixes @ (rows - rows.mean(axis=0)) / variance.max(axis=0)

@@ -16,6 +16,8 @@ WARM_UP = 500  # sweeps that are dropped
 
 
 def refusal(problem: Problem) -> str | None:
+    if problem.space.dice:
+        return "The textbook engine takes only heads and tails"
     return not_plain("textbook", problem)
 
 

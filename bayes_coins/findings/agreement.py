@@ -63,6 +63,8 @@ def _names_outside_the_posterior(case: Case, posterior: PosteriorSummary) -> lis
         # A dispersion of 0 is below every draw, and only says that plain coins would do.
         if entry.block.role == Role.DISPERSION and entry.of(case.fit.parameters) == 0:
             continue
+        if space.dice and entry.block is space.theta:
+            continue  # EM puts some of them at 0, and the weights and labels tell if it matters
         names.append(case.words.name(space, entry))
     return names
 

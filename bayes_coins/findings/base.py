@@ -81,6 +81,8 @@ class Case:
     def described(self, rival: Rival) -> str:
         """Put another fit in words, as in "thetas 0.6 and 0.2, with weights 0.5 and 0.5"."""
         rounds = self.fit.rounds
+        if rival.problem.space.dice:  # their chances are too many for a sentence
+            return f"weights of {chances(rival.parameters['weights'].round(3))}"
         theta = chances(resolved(rival.parameters["theta"], rounds))
         if len(rival.problem.coins) == 1:
             return f"a {self.words.theta} of {theta}"

@@ -70,11 +70,14 @@ def items_dependent(case: Case) -> str | None:
     if len(items) < 2 or len(fitted.problem.patterns.tossed) == 0:
         return None
     observed, simulated = _observed_and_simulated(fitted)
-    first, second = _most_suspect_pairs(observed)
+    space = fitted.problem.space
+    item = space.dice.item if space.dice else np.arange(len(items))
+    items = space.theta.labels  # with answers, each of them is tested as an item
+    first, second = _most_suspect_pairs(observed, item)
     expected = fitted.problem.floor is not None or case.fit.unit_sd is not None
     z = _z_scores(observed, simulated, first, second, expected=expected)
 
-    n_tails = len(items) * (len(items) - 1)  # two for each pair
+    n_tails = np.count_nonzero(item[:, None] != item)  # two for each pair
     critical_z = -ndtri(CHANCE_LEVEL / n_tails)
     pairs = [
         _pair_in_words(items[first[pair]], items[second[pair]], z[pair])
@@ -98,10 +101,15 @@ def _remedy(case: Case) -> str:
     fitted = case.alternatives.own
     problem = fitted.problem
     otherwise = f"Try more {case.words.coin}s."
-    if len(case.fit.items) > _ITEMS_TO_SPARE:
+    if problem.mixture.raters:
+        otherwise = (
+            "Raters who copy one another, or share a source, count as one; keep one of them."
+        )
+    elif len(case.fit.items) > _ITEMS_TO_SPARE:
         otherwise = f"Try more {case.words.coin}s, or leave out one item of each pair."
     if (
         problem.floor
+        or problem.space.dice
         or case.fit.unit_sd is not None
         or problem.patterns.members.size > _MOST_REFITTED
     ):
@@ -126,14 +134,14 @@ def _remedy(case: Case) -> str:
 
 def _pair_in_words(first: str, second: str, z: float) -> str:
     direction = "more" if z > 0 else "less"
-    return f"items {shortened(first)} and {shortened(second)} agree {direction} (z = {z:.1f})"
+    return f"{shortened(first)} and {shortened(second)} go together {direction} often (z = {z:.1f})"
 
 
 def _observed_and_simulated(fitted: Rival) -> tuple[_ItemResiduals, _ItemResiduals]:
     """Return the residuals of the data, or of a sample of it, and of units drawn from the fit."""
     problem = fitted.problem
     patterns = problem.patterns.tossed
-    most_units = _MOST_RESIDUALS // (len(problem.coins) * len(problem.space.items))
+    most_units = _MOST_RESIDUALS // (len(problem.coins) * problem.space.theta.n_values)
     observed = patterns
     if len(patterns) > most_units:
         observed = some_units(patterns, most_units)
@@ -146,6 +154,11 @@ def _observed_and_simulated(fitted: Rival) -> tuple[_ItemResiduals, _ItemResidua
 def _residuals_by_item(problem: Problem, point: Floats) -> Floats:
     """Return the scaled excess of heads (coin, item, unit), which is 0 for an unmeasured item."""
     units = problem.patterns
+    if dice := problem.space.dice:
+        counts = dice.table(units).T
+        throws = np.add.reduceat(counts, dice.starts[:-1])[dice.item]
+        expected = problem.space.theta.values(point)[..., None] * throws
+        return np.asarray((counts - expected) / np.sqrt(np.maximum(throws, 1)))
     n_items = len(problem.space.items)
     excess, _, size = Residuals.of(problem, point)
     by_cell = excess / np.sqrt(np.maximum(size, 1))  # (coin, cell)
@@ -164,7 +177,7 @@ def _parameter_scores(problem: Problem, point: Floats) -> Floats:
     return np.asarray(scores[can_move].T)
 
 
-def _most_suspect_pairs(units: _ItemResiduals) -> tuple[Ints, Ints]:
+def _most_suspect_pairs(units: _ItemResiduals, item: Ints) -> tuple[Ints, Ints]:
     """Return the first and the second items of the pairs whose z is roughly the largest."""
     residuals = units.residuals
     weighted = residuals * (units.responsibilities * units.counts)[:, None]
@@ -172,7 +185,7 @@ def _most_suspect_pairs(units: _ItemResiduals) -> tuple[Ints, Ints]:
     total = (weighted @ residuals.swapaxes(1, 2)).sum(axis=0)
     variance = ((weighted * residuals) @ (residuals**2).swapaxes(1, 2)).sum(axis=0)
     z_squared = total**2 / (variance + 1e-12)
-    first, second = np.triu_indices(len(total), 1)
+    first, second = np.nonzero(item[:, None] < item)
     largest = np.argsort(-z_squared[first, second])[:_PAIRS_TESTED]
     return first[largest], second[largest]
 

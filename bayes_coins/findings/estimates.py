@@ -60,6 +60,8 @@ def boundary(case: Case) -> str | None:
     space = fit.problem.space
     clauses = []
     for entry in space.entries:
+        if space.dice and entry.block is space.theta:
+            continue  # among so many, some answer that a coin never gave is no surprise
         if not space.varies(entry) or entry.block.is_slope:
             continue
         if entry.block.role == Role.DISPERSION and case.asked.spread == AUTO:
@@ -138,10 +140,13 @@ def several_modes(case: Case) -> str | None:
         return None
     objective = _objective_in_words(case.fit)
     theta = chances(resolved(rivals[0].theta, case.fit.rounds))
+    second = f"{case.words.theta}s {theta}"
+    if case.fit.problem.space.dice:
+        second = f"weights {chances(rivals[0].weights.round(3))}"
     gap = abs(best.height - rivals[0].height)
     return (
         f"The {objective} has {len(rivals) + 1} optima that fit nearly as well as each other. "
-        f"The second has {case.words.theta}s {theta}, and a log {objective} {gap:.2f} lower."
+        f"The second has {second}, and a log {objective} {gap:.2f} lower."
     )
 
 

@@ -46,7 +46,11 @@ def flat_directions(problem: Problem) -> Floats:
         return flat
     rng = np.random.default_rng(0)
     point = _random_point(space, rng)
-    shapes = _distinct_shapes(problem.patterns.tossed)
+    units = problem.patterns.tossed
+    if space.dice:  # a die that shows its last answer has been through every step
+        owner, item, throws = space.dice.throws(units)
+        units = space.dice.as_steps(units, owner, space.dice.starts[item + 1] - 1, throws)
+    shapes = _distinct_shapes(units)
     budget = _FEWEST_OUTCOMES + _OUTCOMES_FOR_A_PARAMETER * space.n_free
     information = np.zeros((space.n_free, space.n_free))
 
@@ -78,6 +82,9 @@ def _random_point(space: Space, rng: np.random.Generator) -> Floats:
     """Draw a point. All but theta stay nearer 0, so that their sum makes no chance extreme."""
     point = rng.normal(size=space.shape)
     point[:, ~space.mask(space.theta)] *= 0.5
+    if space.dice:  # all answers about as likely, so that even the last is drawn
+        chances = rng.uniform(0.3, 1, (len(space.coins), space.theta.n_values))
+        space.theta.of(point)[...] = space.dice.link(chances)
     return space.conformed(point)
 
 
@@ -120,6 +127,8 @@ def _outcomes(
 ) -> list[Patterns]:
     """Return units with every outcome of each shape or, where it has over `most`, so many drawn."""
     has_few = _log_n_outcomes(shapes) < np.log(most + 0.5)
+    if problem.space.dice:  # which steps a die takes depends on its outcome
+        has_few[:] = False
     batches = []
     if has_few.any():
         batches.append(_every_outcome(problem, shapes[has_few], point))

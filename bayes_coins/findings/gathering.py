@@ -42,12 +42,19 @@ _WHERE_EM_IS_SHOWN: tuple[Rule, ...] = (
     agreement.methods_disagree,
 )
 
+_ABOUT_HEADS = (floors.missing_low_rounds, rows.rate_follows_tosses, rows.rows_fit_no_coin)
+_ABOUT_THE_NUMBER = (goodness.fewer_coins_suffice, goodness.one_coin_suffices, goodness.poor_fit)
+
 
 def findings_of(case: Case, known: tuple[Finding, ...] = ()) -> tuple[Finding, ...]:
     """Apply every rule, and return the findings along with those already `known`."""
     rules = _ALWAYS
     if case.em_shown:
         rules += _WHERE_EM_IS_SHOWN
+    if case.fit.problem.space.dice:
+        rules = tuple(rule for rule in rules if rule not in _ABOUT_HEADS)
+    if case.fit.mixture.raters:  # their answers settle how many coins there are
+        rules = tuple(rule for rule in rules if rule not in _ABOUT_THE_NUMBER)
     findings = list(known)
     for rule in rules:
         message = rule(case)

@@ -69,7 +69,9 @@ def one_coin_suffices(case: Case) -> str | None:
     if single_bic > full_bic + _BIC_ROUNDING or _is_clearly_worse(single, case.alternatives):
         return None
     coin = case.words.coin
-    estimates = f"a {case.words.theta} of {chances(single.parameters['theta'])}"
+    estimates = "independent answers"
+    if not single.problem.space.dice:
+        estimates = f"a {case.words.theta} of {chances(single.parameters['theta'])}"
     for block in dispersion_blocks(single):
         estimates += f" and a {block.noun} of {significant(single.parameters[block.name][0])}"
     return (
@@ -145,4 +147,7 @@ def _another_coin(alternatives: Alternatives, words: Vocabulary) -> _Remedy | No
     lowers_the_bic = 2 * gain > n_added * math.log(problem.patterns.tossed.n_units)
     if not problem.space.sorted_by_theta and not lowers_the_bic:
         return None
-    return _Remedy(gain, f"freeing the {words.coin}s and adding one")
+    n_coins = len(problem.coins)
+    if problem.coins.labelled.any() or not problem.space.theta.estimated.all():
+        return _Remedy(gain, f"one more {words.coin}, with no labels and nothing fixed,")
+    return _Remedy(gain, f"one more {words.coin} (--coins {n_coins + 1})")

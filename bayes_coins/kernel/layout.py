@@ -40,7 +40,7 @@ class Layout(NamedTuple):
             blank=np.nan_to_num(space.fixed),
             direction=direction,
             above=above,
-            movable=np.flatnonzero(coins.free_theta),
+            movable=np.flatnonzero(space.theta.estimated.all(axis=1)),
             counts_thetas=int(any_theta_free and space.allows(Shortcut.COUNTED_THETAS)),
             counts_weights=int(space.free_weights and space.allows(Shortcut.COUNTED_WEIGHTS)),
         )

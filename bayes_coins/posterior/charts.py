@@ -23,7 +23,8 @@ from em_baseline.model.space import Space
 
 def has_charts(space: Space) -> bool:
     """Say whether each coin has one free theta and a free weight, as a chart needs."""
-    return space.theta.width == 1 and bool(space.coins.free_theta.all()) and space.free_weights
+    has_one_theta = space.theta.n_values == 1
+    return has_one_theta and bool(space.theta.estimated.all()) and space.free_weights
 
 
 @dataclass(frozen=True, eq=False)

@@ -168,7 +168,8 @@ def _modes_and_ranking(
     masses = np.bincount(visits) / visits.size
     heavy = np.flatnonzero(masses >= MODE_THAT_COUNTS)
     ranking = None
-    if _order_the_coins_differently(target.space, target.modes.points[heavy]):
+    modes = target.modes.points[heavy]
+    if not target.space.dice and _order_the_coins_differently(target.space, modes):
         ranking = _ranking(target.space, draws, level)
     return tuple(sorted(masses[heavy].tolist(), reverse=True)), ranking
 

@@ -39,7 +39,8 @@ def build_pattern_model(problem: Problem) -> pm.Model:
 
         blocks, log_prior = {}, 0.0
         for block in space.blocks:
-            blocks[block.name], of_block = _values_and_log_prior(space, block, free, by_coin)
+            name = "theta" if block is space.theta else block.name  # a die's steps are coins
+            blocks[name], of_block = _values_and_log_prior(space, block, free, by_coin)
             log_prior += of_block
         tensors = _cut_apart(by_pattern, arrays)
         form = Form.of(problem, slots=arrays.heads.ndim > 1)

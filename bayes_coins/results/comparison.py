@@ -270,7 +270,7 @@ class Comparison(Result):
     def draws(self) -> tuple[Floats, Floats]:
         """Return the posterior's draws of theta and of the weights, as `parameter_draws` does."""
         parameters = self.parameter_draws()
-        return parameters["theta"], parameters["weights"]
+        return parameters[self.problem.space.theta.name], parameters["weights"]
 
     def points(self) -> Floats:
         """Return the posterior's draws on the link scale: (chain, draw, coin, column)."""

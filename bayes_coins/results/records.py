@@ -33,6 +33,8 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
     }
     if space.items:
         record["items"] = space.items
+    if space.dice:
+        record["answers"] = dict(zip(space.items, space.dice.answers, strict=True))
     record |= data_record(comparison.rounds)
     if space.terms or space.weight_terms:
         record["reference"] = _reference_record(space)

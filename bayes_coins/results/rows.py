@@ -68,7 +68,7 @@ class Rows:
     def strays(self) -> Bools:
         """Which patterns fit no coin."""
         problem, points = self.fits[self.method]
-        if not self.refined_rates:
+        if not self.refined_rates or problem.space.dice:
             return np.zeros(len(problem.patterns), dtype=bool)
         return are_strays(problem, thinned(problem, points, DRAWS_FOR_STRAYS), self.n_fitted)
 
@@ -94,6 +94,8 @@ class Rows:
 
     def rate_columns(self) -> dict[str, Floats]:
         """Return the columns of rates for all distinct rows; in a wide table, for each item."""
+        if self.problem.space.dice:
+            return {}
         n_rows, n_slots = self.distinct.kind.shape
         batches = []
         for which in blocks(n_rows, n_slots / _BATCH_OVER_CACHE):
@@ -104,6 +106,8 @@ class Rows:
 
     def predicted(self, tosses: ArrayLike) -> dict[str, Floats]:
         """Return the mean and interval of each row's heads in further `tosses` of its own coin."""
+        if self.problem.space.dice:
+            raise InputError("Predictions are of heads; answers have only their coins' chances.")
         n_rows = len(self.rounds)
         tosses_of_row = whole_numbers("tosses", tosses, MAX_TOSSES, self.rounds.place)[0]
         if tosses_of_row.shape not in ((), (n_rows,)):

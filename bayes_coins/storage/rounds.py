@@ -7,6 +7,7 @@ import numpy as np
 from bayes_coins.storage.nodes import Node, Record, Variables
 from bayes_coins.tables.kept import KeptTable
 from bayes_coins.tables.origin import Origin, origin_of
+from em_baseline.data.answers import Answers
 from em_baseline.data.covariates import Covariates, values_of
 from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds
@@ -40,6 +41,9 @@ def pack_rounds(rounds: Rounds) -> tuple[Record, Node]:
         "label_names": rounds.label_names,
         "item_names": rounds.item_names,
     }
+    if rounds.answers is not None:
+        record["answers"] = rounds.answers.names
+        arrays["answer"] = dims, np.ascontiguousarray(rounds.answers.codes)
     for kind in ("covariates", "weight_covariates"):
         record[kind], columns = _pack_covariates(kind, getattr(rounds, kind))
         arrays |= columns
@@ -54,6 +58,10 @@ def unpack_rounds(record: Record, node: Node) -> Rounds:
         heads = np.ma.masked_array(heads, ~measured)
     item_names = record["item_names"]
     is_wide = heads.ndim == 2
+    answers = None
+    if "answers" in record:
+        names = {item: tuple(of_item) for item, of_item in record["answers"].items()}
+        answers = Answers(node["answer"], names)
     return Rounds(
         heads=heads,
         tosses=node["tosses"],
@@ -64,6 +72,7 @@ def unpack_rounds(record: Record, node: Node) -> Rounds:
         covariates=_unpack_covariates("covariates", record, node),
         weight_covariates=_unpack_covariates("weight_covariates", record, node),
         source=None if record["origin"] is None else unpack_origin(record["origin"], node),
+        answers=answers,
     )
 
 

@@ -45,6 +45,10 @@ _FOR_SHARED_COINS = (
     "Without one, a difference between units would be taken for an effect. To leave it out, use "
     "--unit-effect none."
 )
+_FOR_RATERS = (
+    "Each rater's prior is the whole panel's habit, and is worth three ratings. A flat one would "
+    "pull those with few ratings towards guessing."
+)
 _FLAGS_NEED_A_POSTERIOR = (
     "Flags come from the posterior, so it was sampled too. EM takes its estimate for the truth, "
     "and would flag rows even where no second group exists."
@@ -84,7 +88,7 @@ class OpeningSettings(NamedTuple):
 
 def opening_settings(rounds: Rounds, job: Job) -> OpeningSettings:
     asked = job.mixture
-    if job.asks_for_the_textbook or asked.spread != AUTO:
+    if job.asks_for_the_textbook or asked.spread != AUTO or rounds.answers is not None:
         return OpeningSettings({}, {})
     problem = prepare(rounds, asked)
     patterns = problem.patterns
@@ -129,7 +133,7 @@ def fit_by_default(rounds: Rounds, job: Job, *, stay_plain: bool) -> SettledFit:
     plain = SettledFit(first, reasons=reasons, rates_may_vary=first.fit.unit_sd is None)
     with_spread = first.alternatives.more_spread
     if with_spread is None:
-        return plain
+        return replace(plain, rates_may_vary=False)
     gain = first.alternatives.gain(with_spread)
     if gain < _GAIN_FOR_A_SPREAD:
         return plain
@@ -177,7 +181,12 @@ def _on_independence(case: Case) -> dict[str, str]:
     problem = case.fit.problem
     patterns = problem.patterns
     n_items = len(problem.space.items)
-    if not 2 <= n_items <= 4 or patterns.kinds.tosses.max() > 1 or problem.coins.labelled.any():
+    if (
+        problem.space.dice
+        or not 2 <= n_items <= 4
+        or patterns.kinds.tosses.max() > 1
+        or problem.coins.labelled.any()
+    ):
         return {}
     n_tables = len(patterns.weight_covariates) * len(patterns.covariates)
     if len(problem.coins) == 1 or problem.space.n_free != n_tables * (2**n_items - 1):
@@ -193,7 +202,9 @@ def _on_the_prior(case: Case, job: Job) -> dict[str, str]:
     problem = case.fit.problem
     words = case.words
     scaled = scale_of(problem.patterns).prior
-    if scaled == FLAT:
+    if problem.mixture.raters and job.samples and job.mixture.prior == AUTO:
+        return {"prior": _FOR_RATERS}
+    if scaled == FLAT or problem.space.dice:
         return {}
     some_coin_has_it = (problem.coins.prior == scaled).all(axis=1).any()
     if job.mixture.prior != AUTO and not some_coin_has_it:

@@ -31,7 +31,7 @@ def log_odds_for_zeros(fit: Fit, asked: Mixture) -> float:
     is_zero = (patterns.kinds.heads == 0) & (patterns.kinds.tosses >= _DEEP)
     has_many_zeros = patterns.kind_counts @ is_zero > _MANY_ZEROS * patterns.kind_counts.sum()
     is_flat_by_default = asked.prior == AUTO and (problem.coins.prior == FLAT).all()
-    if len(fit.items) < 2 or not has_many_zeros or not is_flat_by_default:
+    if problem.space.dice or len(fit.items) < 2 or not has_many_zeros or not is_flat_by_default:
         return 0.0
 
     cells = patterns.cells

@@ -246,3 +246,11 @@ def _check_n_cells(n_cells: int) -> None:
         raise InputError(
             f"The distinct units have {n_cells:,} measurements in all; the limit is {MAX_CELLS:,}."
         )
+
+
+def merged_again(units: Patterns) -> Patterns:
+    """Merge units that were drawn one by one into patterns. They lose their coefficients."""
+    kinds, members = _distinct_cells(units.cells)
+    unmerged = UnmergedUnits(kinds, members, units.lengths, units.counts, np.zeros(len(units)))
+    patterns, _ = merge(unmerged, units.label.astype(np.int32), units.stratum.astype(np.int32))
+    return replace(patterns, covariates=units.covariates, weight_covariates=units.weight_covariates)

@@ -18,8 +18,10 @@ from em_baseline.checks import (
     MAX_TOTAL_TOSSES,
     InputError,
     and_others,
+    counted,
     listing,
 )
+from em_baseline.data.answers import Answers, log_multinomial_coefficients
 from em_baseline.data.counts import whole_numbers
 from em_baseline.data.covariates import Covariates, checked_covariates, renumbered, values_of
 from em_baseline.data.merging import (
@@ -79,6 +81,8 @@ class Rounds:
         Columns in the same form, on which the weights depend. They cannot vary within a unit.
     source : object, optional
         Where the rows came from. Its method `place(row)` names a row in messages, as in "line 7".
+    answers : Answers, optional
+        Which answer each round gave. `from_answers` and `read_rounds` make it.
 
     Attributes
     ----------
@@ -147,8 +151,10 @@ class Rounds:
         covariates: Mapping[str, Any] | None = None,
         weight_covariates: Mapping[str, Any] | None = None,
         source: RowSource | None = None,
+        answers: Answers | None = None,
     ) -> None:
         self.source = source
+        self.answers = answers
         self.heads, self.measured = whole_numbers("heads", heads, MAX_TOSSES, self.place)
         if self.heads.ndim == 0:
             raise InputError(f"heads is {self.heads}; expected a list, one value for each round.")
@@ -177,6 +183,31 @@ class Rounds:
             self.n_rounds = int(self.counts.sum())
         self.total_heads = int(self.patterns.counts @ self.patterns.heads)
         self.total_tosses = int(self.patterns.counts @ self.patterns.tosses)
+
+    @classmethod
+    def from_answers(cls, answers: Mapping[str, Names], **options: Any) -> Rounds:
+        """Make rounds from items with any number of answers, as in a survey.
+
+        Parameters
+        ----------
+        answers : mapping or DataFrame
+            For each item, every row's answer as text or a number; None if it was not measured.
+        **options
+            `counts`, `labels`, `same_coin` and `weight_covariates`, as for `Rounds`.
+
+        Examples
+        --------
+        >>> Rounds.from_answers({"tea": ["often", "never", None], "cake": [1, 2, 3]})
+        Rounds(5 answers to 2 items, 3 patterns)
+        """
+        if not hasattr(answers, "keys") or not len(answers.keys()):
+            raise InputError("answers must map each item's name to its column.")
+        columns = {str(item): encode(str(item), values) for item, values in answers.items()}
+        if len({len(column) for column in columns.values()}) > 1:
+            raise InputError("The lengths differ: each item needs a value for every row.")
+        is_blank = np.column_stack([column.codes == UNKNOWN for column in columns.values()])
+        throws = np.ma.masked_array(np.ones(is_blank.shape, dtype=np.int32), is_blank)
+        return cls(throws, 1, items=list(columns), answers=Answers.of_columns(columns), **options)
 
     def __len__(self) -> int:
         """Return the number of rows, whatever their counts."""
@@ -214,9 +245,15 @@ class Rounds:
             items=self.items if self.wide or self.items is None else self.items[rows],
             covariates=taken(self.covariates),
             weight_covariates=taken(self.weight_covariates),
+            answers=None if self.answers is None else self.answers[rows],
         )
 
     def __repr__(self) -> str:
+        if self.answers is not None:
+            return (
+                f"Rounds({self.total_tosses:,} answers to {counted(len(self.item_names), 'item')}, "
+                f"{len(self.patterns):,} patterns)"
+            )
         return (
             f"Rounds({self.n_rounds:,} rounds, {self.total_heads:,} heads in "
             f"{self.total_tosses:,} tosses, {len(self.patterns):,} patterns)"
@@ -258,7 +295,7 @@ class Rounds:
     @cached_property
     def has_repeats(self) -> bool:
         """Whether a unit has several rounds with the same item and covariates."""
-        if self.same_coin is None:
+        if self.same_coin is None or self.answers is not None:
             return False
         n_tossed_rounds = self.counts @ self._by_slot(self.tosses > 0).sum(axis=1)
         n_cells = self.patterns.counts @ self.patterns.lengths
@@ -318,6 +355,8 @@ class Rounds:
         # A pattern holds only the mean of its units' binomial coefficients.
         by_row = self._by_slot(log_choose(self.tosses, self.heads)).sum(axis=1)
         by_unit = np.bincount(unit_of_row, weights=np.repeat(by_row, self.counts))
+        if self.answers is not None:
+            by_unit = patterns.log_coefficient[pattern_of_unit]
         return replace(
             patterns[pattern_of_unit],
             counts=np.ones_like(pattern_of_unit),
@@ -390,6 +429,8 @@ class Rounds:
 
     def _items_of_columns(self, names: Names | None) -> Coded:
         width = self.heads.shape[1]
+        if self.answers is not None and len(self.answers.names) == 1:  # the faces of one die
+            return Coded(np.zeros(width, dtype=np.int32), tuple(self.answers.names))
         if names is None:
             names = range(1, width + 1)
         items = encode("items", names)
@@ -450,7 +491,14 @@ class Rounds:
 
     def _merge(self) -> tuple[Patterns, Codes, Codes]:
         """Return the patterns, the pattern of each row, and the kind of each round's cell."""
-        rounds = self._as_cells()
+        patterns, pattern_of_row, kind_of_round = self._merge_cells(self._as_cells())
+        if self.answers is not None:
+            starts = self.answers.starts(self.item_names)
+            coefficients = log_multinomial_coefficients(patterns, starts)
+            patterns = replace(patterns, log_coefficient=coefficients)
+        return patterns, pattern_of_row, kind_of_round
+
+    def _merge_cells(self, rounds: Cells) -> tuple[Patterns, Codes, Codes]:
         if self.same_coin is None:
             label = None if self.labels is None else self.labels.codes
             stratum = None if self.weight_covariates is None else self.weight_covariates.of_row
@@ -476,6 +524,8 @@ class Rounds:
             item = self.items.codes[None, :]
         else:
             item = self.items.codes[:, None]
+        if self.answers is not None:
+            item = self.answers.starts(self.item_names)[item] + self._by_slot(self.answers.codes)
         return Cells(
             heads=self._by_slot(self.heads),
             tosses=self._by_slot(self.tosses),

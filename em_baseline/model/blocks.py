@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from em_baseline.arrays import Bools, Floats
+from em_baseline.model.dice import Dice
 from em_baseline.model.transforms import LogOdds, LogShares, Scaled, Transform
 
 type Parameters = dict[str, Floats]  # users' values by block: (…, coin), or (…, coin, label)
@@ -52,7 +53,7 @@ class Block:
     name: str  # as in results and trees
     noun: str  # for one of its values, in a report
     role: Role
-    transform: Transform
+    transform: Transform | Dice
     prior: BlockPrior
     fixed: Floats  # (coin, column), as users see it; NaN where the value is estimated
     shared: bool = False  # whether it is one value for all the coins in which it is not fixed
@@ -65,13 +66,18 @@ class Block:
         return int(self.fixed.shape[1])
 
     @property
+    def n_values(self) -> int:
+        """How many values users see for each coin. A die has one more than it has columns."""
+        return len(self.labels) or 1
+
+    @property
     def dims(self) -> tuple[str, ...]:
         return ("coin", self.dim) if self.dim else ("coin",)
 
     @property
     def is_chance(self) -> bool:
         """Whether its values run from 0 to 1."""
-        return isinstance(self.transform, LogOdds | LogShares)
+        return isinstance(self.transform, LogOdds | LogShares | Dice)
 
     @property
     def is_slope(self) -> bool:
@@ -102,7 +108,9 @@ class Entry:
 
     @property
     def column(self) -> int:
-        return int(self.block.columns.start + self.place)
+        transform = self.block.transform
+        offset = transform.step[self.place] if isinstance(transform, Dice) else self.place
+        return int(self.block.columns.start + offset)
 
     @property
     def index(self) -> tuple[int, ...]:
@@ -127,8 +135,13 @@ class ByBlock[Values]:
 
     @property
     def theta(self) -> Values:
-        """Each coin's chance of heads: (coin,), or with items (coin, item)."""
-        return self.parameters["theta"]
+        """Each coin's chance of heads: (coin,), or with items (coin, item); else `chances`."""
+        return self.parameters["theta" if "theta" in self.parameters else "chances"]
+
+    @property
+    def chances(self) -> Values | None:
+        """With answers, each coin's chance of each: (coin, answer), item after item."""
+        return self.parameters.get("chances")
 
     @property
     def weights(self) -> Values:

@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,9 +29,13 @@ class Coins:
     names: tuple[str, ...]
     fixed_theta: Floats  # NaN where theta is estimated
     fixed_weights: Floats | None
-    prior: Floats  # (coin, 2)
+    prior: Floats  # (coin, 2); for raters (coin, answer)
     weight_prior: Floats
     labelled: Bools  # whether any round is known to be this coin's
+    # These override a coin's own prior or theta in one item.
+    item_priors: dict[tuple[int, str], tuple[float, ...]] = field(default_factory=dict)
+    item_thetas: dict[tuple[int, str], float] = field(default_factory=dict)
+    first_names: tuple[str, ...] = ()  # those under which they were fitted, if they were renamed
 
     def __len__(self) -> int:
         return len(self.names)
@@ -56,19 +60,46 @@ class Coins:
         theta_priors = np.where(self.free_theta[:, None], self.prior, 0).tolist()
         weight_priors = self.weight_prior if self.fixed_weights is None else np.zeros(len(self))
         return _sets_sharing(
-            (self._likelihood_rules(coin), tuple(theta_priors[coin]), weight_priors[coin])
+            (
+                self._likelihood_rules(coin),
+                tuple(theta_priors[coin]),
+                _of_coin(self.item_priors, coin),
+                weight_priors[coin],
+            )
             for coin in range(len(self))
         )
 
     def index(self, name: str, setting: str) -> int:
+        if name in self.first_names and name not in self.names:
+            return self.first_names.index(name)
         return _index(self.names, name, setting)
+
+    @property
+    def fitted_names(self) -> tuple[str, ...]:
+        return self.first_names or self.names
+
+    def renamed(self, new_names: Mapping[str, str]) -> Coins:
+        """Return the coins under other names, in the same order. They still answer to the old."""
+        names = list(self.names)
+        for old, new in new_names.items():
+            names[self.index(old, "names")] = new
+        if len(set(names)) < len(names):
+            raise InputError(
+                f"Each coin needs a name of its own, but they would be {listing(names)}."
+            )
+        return replace(self, names=tuple(names), first_names=self.fitted_names)
 
     def _likelihood_rules(self, coin: int) -> Hashable:
         return (
             coin if self.labelled[coin] else None,
             None if self.free_theta[coin] else self.fixed_theta[coin],
             None if self.fixed_weights is None else self.fixed_weights[coin],
+            _of_coin(self.item_thetas, coin),
         )
+
+
+def _of_coin(by_item: Mapping[tuple[int, str], Hashable], coin: int) -> Hashable:
+    return frozenset((item, value) for (owner, item), value in by_item.items() if owner == coin)
 
 
 def name_mixture(
@@ -81,6 +112,9 @@ def name_mixture(
 ) -> Coins:
     """`labels` name coins; those in `labelled` have rounds. `start` may say how many there are."""
     given = mixture.per_coin_settings()
+    by_item: dict[str, dict[tuple[str, str], Any]] = {"prior": {}, "fixed": {}}
+    for setting in by_item.keys() & given.keys():
+        given[setting], by_item[setting] = _apart_by_item(given[setting], labels)
     sized = given if start is None else given | {"start": own_copy(start)}
     names = _coin_names(mixture.coins, labels, sized)
 
@@ -103,7 +137,35 @@ def name_mixture(
         prior=np.array([beta_prior(prior) for prior in priors]),
         weight_prior=np.array([number("weight_prior", c, *PRIOR_RANGE) for c in concentrations]),
         labelled=np.array([name in labelled for name in names]),
+        item_priors={
+            (_index(names, coin, "prior"), item): tuple(beta_prior(prior))
+            for (coin, item), prior in by_item["prior"].items()
+        },
+        item_thetas={
+            (_index(names, coin, "fixed"), item): number(f"fixed theta of {coin}", theta, 0, 1)
+            for (coin, item), theta in by_item["fixed"].items()
+        },
     )
+
+
+def _apart_by_item(values: Any, labels: Sequence[str]) -> tuple[Any, dict[tuple[str, str], Any]]:
+    """Take out what is for one item: written {"B": {"stool": …}}, or {"B:stool": …}."""
+    if not isinstance(values, Mapping):
+        return values, {}
+    for_coins: dict[str, Any] = {}
+    for_items: dict[tuple[str, str], Any] = {}
+    for key, value in values.items():
+        coin = str(key)
+        if ":" in coin and coin not in labels:  # a whole name wins
+            known = [label for label in labels if coin.startswith(f"{label}:")]
+            coin = max(known, key=len, default=coin.partition(":")[0])
+            value = {str(key).removeprefix(f"{coin}:"): value}
+        if isinstance(value, Mapping):
+            for_coins.setdefault(coin, None)
+            for_items |= {(coin, str(item)): of_item for item, of_item in value.items()}
+        else:
+            for_coins[coin] = value
+    return for_coins, for_items
 
 
 def by_coin(setting: str, values: Any, names: tuple[str, ...]) -> list[Any]:

@@ -31,11 +31,10 @@ def replicate(
 ) -> tuple[Ints, Ints]:
     """Draw coins for the units and heads for their cells, keeping sizes, covariates and labels."""
     space, cells = problem.space, units.cells
-    weights = np.exp(space.log_weights(point, units.weight_covariates))[:, units.stratum]
-    known = units.label == np.arange(len(point))[:, None]
+    assert space.dice is None, "a die's cells depend on its answers; see `redrawn`"
     chances = Chances(
         law=space.cell_law,
-        weights=np.where(units.label == UNKNOWN, weights, known),
+        weights=_weights_by_unit(problem, units, point),
         log_odds=problem.log_odds(point, cells),
         dispersion=space.dispersion(point),
         owner=units.owner,
@@ -44,6 +43,34 @@ def replicate(
         unit_sd=space.unit_sd(point),
     )
     return draw_units(chances, rng)
+
+
+def _weights_by_unit(problem: Problem, units: Patterns, point: Floats) -> Floats:
+    weights = np.exp(problem.space.log_weights(point, units.weight_covariates))[:, units.stratum]
+    known = units.label == np.arange(len(point))[:, None]
+    return np.where(units.label == UNKNOWN, weights, known)
+
+
+def throw_dice(chances: Floats, throws: Ints, rng: np.random.Generator) -> Ints:
+    """Draw the count of each answer (…, answer), from its chances and the number of throws."""
+    # NumPy gives what rounding leaves over to the last, which must not be an item's padding.
+    backwards = chances[..., ::-1] / chances.sum(axis=-1, keepdims=True)
+    return rng.multinomial(throws, backwards * (1 - 1e-12))[..., ::-1]
+
+
+def redrawn(
+    problem: Problem, units: Patterns, point: Floats, rng: np.random.Generator
+) -> tuple[Ints, Patterns]:
+    """Draw coins for the units, and return them with units of the same shapes that they made."""
+    space, dice = problem.space, problem.space.dice
+    if dice is None:
+        coin, heads = replicate(problem, units, point, rng)
+        return coin, units.with_heads(heads)
+    coin = draw_categories(_weights_by_unit(problem, units, point), rng)
+    owner, item, throws = dice.throws(units)
+    counts = throw_dice(dice.by_item(space.theta.values(point))[coin[owner], item], throws, rng)
+    die, face = np.nonzero(counts)
+    return coin, dice.as_steps(units, owner[die], dice.starts[item[die]] + face, counts[die, face])
 
 
 def some_units(patterns: Patterns, most: int) -> Patterns:
@@ -59,5 +86,4 @@ def simulated_units(
     """Return simulated units, each a pattern of its own, shaped like an even sample of these."""
     repeated = replace(patterns, counts=patterns.counts * (n_units // patterns.n_units + 1))
     units = some_units(repeated, n_units)
-    _, heads = replicate(problem, units, point, rng)
-    return units.with_heads(heads)
+    return redrawn(problem, units, point, rng)[1]

@@ -29,10 +29,12 @@ class Mixture:
     weights : "estimate", "equal", list or dict
         Each coin's share of the rounds.
     fixed : list or dict, optional
-        Thetas that are known, as in ``{"B": 0.5}``.
+        Thetas that are known, as in ``{"B": 0.5}``, or in one item, ``{"B": {"culture": 0}}``.
     prior : "auto", pair, list or dict
         A Beta prior for every theta, ``(2, 2)``, or for some, ``{"A": (2, 8)}``. "auto" is flat,
-        unless heads or tails are rare in every round; then it takes their scale.
+        unless heads or tails are rare in every round; then it takes their scale. One
+        for one item is written ``{"B": {"stool": (4, 71)}}``. For raters, each coin takes a
+        Dirichlet's concentration for each answer, and "auto" is the panel's own habit.
     weight_prior : float, list or dict
         The Dirichlet concentration, one for all coins or one for each.
     spread : {"auto", "none", "shared", "by-coin"}
@@ -57,6 +59,9 @@ class Mixture:
     unit_effect : {"auto", "none", "shared", "by-coin"}
         Whether all of a unit's rounds share a normal deviation in their log odds. For "auto",
         `compare` adds one with flags, and with covariates on rounds that share a coin.
+    raters : bool
+        Whether the items are raters, who all choose among the same answers. There is then a coin
+        for each answer, which has its name and stands for the units of which it is true.
 
     Examples
     --------
@@ -66,8 +71,8 @@ class Mixture:
 
     coins: int | None = None
     weights: str | PerCoin[float] = "estimate"
-    fixed: PerCoin[float | None] | None = None
-    prior: str | Pair | PerCoin[Pair] = AUTO
+    fixed: PerCoin[float | Mapping[str, float] | None] | None = None
+    prior: str | Pair | PerCoin[Pair | Mapping[str, Pair]] = AUTO
     weight_prior: float | PerCoin[float] = 1
     spread: str = AUTO
     slopes: str = "shared"
@@ -78,6 +83,7 @@ class Mixture:
     floor_on: str = "round"
     reference: Mapping[str, str | float] | None = None
     unit_effect: str = AUTO
+    raters: bool = False
 
     def __post_init__(self) -> None:
         checked = {name: own_copy(value) for name, value in vars(self).items()}
@@ -101,7 +107,7 @@ class Mixture:
 
     def fixing_the_number(self) -> list[str]:
         """Name the settings that would not suit every number of coins."""
-        by_coin = list(self.per_coin_settings())
+        by_coin = list(self.per_coin_settings()) + ["raters"] * self.raters
         return ["coins", *by_coin] if self.coins else by_coin
 
     def per_coin_settings(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import betaln
 
 from em_baseline.arrays import Bools, Floats, Ints, blocks
+from em_baseline.model import raters
 from em_baseline.model.blocks import Beta
 from em_baseline.model.priors import LogPrior
 from em_baseline.model.problem import Problem
@@ -30,7 +31,10 @@ def falling_order(key: Floats, sets: Iterable[Ints]) -> Ints:
 
 
 def theta_order(space: Space, points: Floats, sets: Iterable[Ints]) -> Ints:
-    """Sort each set by falling theta or, with items, by its mean."""
+    """Sort each set by falling theta or, with items, by its mean; and dice by their weight."""
+    if space.dice:
+        decidedness = (space.theta.values(points) ** 2).mean(axis=-1)  # parts equal weights
+        return falling_order(np.exp(space.log_weight(points)) + 1e-7 * decidedness, sets)
     if space.theta.width == 1:
         return falling_order(space.theta.of(points)[..., 0], sets)
     return falling_order(space.theta.values(points).mean(axis=-1), sets)
@@ -73,10 +77,9 @@ def draw_order(
     if space.sorted_by_theta or reference is None:
         return theta_order(space, points, sets)
     flat = points.reshape(-1, *space.shape)
-    conditions = problem.conditions()
-    target = space.rates(reference, *conditions)
+    target = problem.profiles(reference)
     orders = [
-        matching_order(space.rates(flat[some], *conditions), target, sets)
+        matching_order(problem.profiles(flat[some]), target, sets)
         for some in blocks(len(flat), target.size)
     ]
     return np.concatenate(orders).reshape(points.shape[:-1])
@@ -90,11 +93,10 @@ def keeps_names(problem: Problem, points: Floats, reference: Floats) -> Bools:
     space, sets = problem.space, problem.coins.alike
     if space.sorted_by_theta or not sets:
         return np.ones(len(points), dtype=bool)
-    conditions = problem.conditions()
-    target = space.rates(reference, *conditions)
+    target = problem.profiles(reference)
     heaviest = np.exp(space.log_weights(points, problem.strata())).max(axis=-1, keepdims=True)
     idle = heaviest * problem.patterns.counts.sum() < 0.5
-    rates = np.where(idle, target, space.rates(points, *conditions))
+    rates = np.where(idle, target, problem.profiles(points))
     matched = permute(rates, matching_order(rates, target, sets))
     gain = ((rates - target) ** 2 - (matched - target) ** 2).sum(axis=(1, 2))
     return np.asarray(gain < 1e-9)
@@ -122,8 +124,11 @@ def log_prior_by_name(space: Space, point: Floats) -> Floats:
     return np.asarray(density.T - log_normaliser[:, None])
 
 
-def estimate_order(space: Space, point: Floats, sets: Iterable[Ints]) -> Ints:
+def estimate_order(problem: Problem, point: Floats, sets: Iterable[Ints]) -> Ints:
     """Choose among permutations within the sets: highest prior density, then falling theta."""
+    if problem.mixture.raters:
+        return _order_by_agreement(problem, point, sets)
+    space = problem.space
     exchangeable, sets = space.coins.exchangeable, tuple(sets)
     order = falling_order(space.log_weight(point), sets)  # decides between equal thetas
     order = order[theta_order(space, point[order], sets)]
@@ -134,6 +139,19 @@ def estimate_order(space: Space, point: Floats, sets: Iterable[Ints]) -> Ints:
             tie_break = 1e-9 * np.outer(rank, rank)
             order[members] = order[members][_cheapest_assignment(-density - tie_break)]
     return order[theta_order(space, point[order], exchangeable)]
+
+
+def _order_by_agreement(problem: Problem, point: Floats, sets: Iterable[Ints]) -> Ints:
+    """Name raters' coins so that as many ratings as possible are right."""
+    space = problem.space
+    assert space.dice
+    chances, weights = space.theta.values(point), np.exp(space.log_weight(point))
+    right = raters.agreement(space.dice, problem.patterns, chances, weights + 1e-9)
+    right = right[raters.answer_of_coin(space.dice, space.coins.fitted_names)]
+    order = np.arange(len(point))
+    for members in sets:
+        order[members] = members[_cheapest_assignment(-right[np.ix_(members, members)])]
+    return order
 
 
 def _cheapest_assignment(cost: Floats) -> Ints:

@@ -19,6 +19,7 @@ from em_baseline.data.patterns import Patterns
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.blocks import Block
 from em_baseline.model.coins import Coins
+from em_baseline.model.dice import Dice
 from em_baseline.model.laws import CellLaw, UnitLaw
 from em_baseline.model.mixture import Mixture
 
@@ -46,6 +47,7 @@ class Columns:
     items: tuple[str, ...] = ()
     terms: tuple[Term, ...] = ()
     weight_terms: tuple[Term, ...] = ()
+    dice: Dice | None = None  # if the items have answers
 
 
 class Totals(NamedTuple):

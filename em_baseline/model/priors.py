@@ -13,6 +13,7 @@ from scipy.special import betaln, expit, gammaln
 
 from em_baseline.arrays import Bools, Floats
 from em_baseline.model.blocks import Beta, Block, Dirichlet, HalfNormal, Normal, Parameters
+from em_baseline.model.dice import Dice
 from em_baseline.model.laws import Expectation, Order
 from em_baseline.model.space import Space
 from em_baseline.model.transforms import Scaled, log_chances
@@ -50,7 +51,7 @@ class LogPrior:
             match block.prior:
                 case Beta() as prior:
                     block.of(heads)[...] = (prior.heads - jacobian) * portion
-                    block.of(tails)[...] = (prior.tails - jacobian) * portion
+                    block.of(tails)[...] = (prior.tails - jacobian * _n_later(block)) * portion
                     log_normaliser += (betaln(prior.heads, prior.tails) * portion).sum()
                 case Dirichlet(concentration) if estimated.all():
                     block.of(units)[...] = concentration[:, None] - jacobian
@@ -82,6 +83,8 @@ class LogPrior:
     def softening(cls, space: Space, count: float, other: LogPrior | None) -> LogPrior:
         """Return so many imagined heads, tails and units: with another prior, or nearly alone."""
         usual = cls.of(space)
+        n_later = np.ones(space.shape[1])
+        space.theta.of(n_later)[...] = _n_later(space.theta)
         if other is None:
             nothing = np.zeros(space.shape)
             other = replace(
@@ -97,7 +100,7 @@ class LogPrior:
         return replace(
             other,
             heads=other.heads + np.where(usual.heads > 0, count, 0),
-            tails=other.tails + np.where(usual.tails > 0, count, 0),
+            tails=other.tails + np.where(usual.tails > 0, count * n_later, 0),
             units=other.units + np.where(usual.units > 0, count, 0),
             sd_power=other.sd_power + count * usual.sd_power,
         )
@@ -147,6 +150,13 @@ class LogPrior:
     def _centred(self, points: Floats) -> Floats:
         normal = points * (self.precision > 0)  # other columns may hold LOG_ZERO
         return np.asarray(normal - normal.mean(axis=-2, keepdims=True) * self.zero_sum)
+
+
+def _n_later(block: Block) -> Floats | float:
+    """Return how many outcomes count as tails: one, or for a die's step all later answers."""
+    if not isinstance(block.transform, Dice):
+        return 1.0
+    return block.transform.split(np.ones(block.n_values))[1]
 
 
 def log_prior_by_block(space: Space, points: Floats) -> Parameters:

@@ -14,6 +14,7 @@ from em_baseline.data.covariates import Term, coded, terms_of
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Cells, Patterns
 from em_baseline.data.rounds import Rounds
+from em_baseline.model.answer_settings import coded_answers, coins_of_raters, dice_of
 from em_baseline.model.coins import FLAT, Coins, name_mixture
 from em_baseline.model.mixture import AUTO, Mixture, Pair
 from em_baseline.model.part import Columns, Shortcut
@@ -63,6 +64,12 @@ class Problem:
         n_items = self.space.theta.width
         return np.tile(np.arange(n_items), len(settings)), np.repeat(settings, n_items, axis=0)
 
+    def profiles(self, points: Floats) -> Floats:
+        """Return the chances (…, coin, many) by which one coin is told from another."""
+        if self.space.dice:
+            return self.space.theta.values(points)
+        return self.space.rates(points, *self.conditions())
+
     def strata(self) -> Floats:
         """Return rows of the weight covariates that span the data."""
         rows = self.patterns.weight_covariates
@@ -76,12 +83,23 @@ class Problem:
         space = space_of(self.coins, mixture, self.space.columns)
         return replace(self, space=space, mixture=mixture).on(self.rounds)
 
+    def asking_first(self, answer: int) -> Problem:
+        """Return the same model with each die's steps beginning at another answer."""
+        assert self.space.dice
+        columns = replace(self.space.columns, dice=replace(self.space.dice, first=answer))
+        return replace(self, space=space_of(self.coins, self.mixture, columns)).on(self.rounds)
+
+    def renamed(self, names: Mapping[str, str]) -> Problem:
+        """Return the same model with other names for some coins."""
+        return replace(self, space=replace(self.space, coins=self.coins.renamed(names)))
+
     def with_coins(self, kept: Sequence[int], n_new: int = 0) -> Problem:
         """Keep some coins, the labelled ones included, and add free ones. Weights are estimated."""
         old, n_coins = self.coins, len(kept) + n_new
         source = np.append(kept, np.full(n_new, kept[-1]))  # a new coin has the last one's priors
         is_old = np.arange(n_coins) < len(kept)
         unused = (letter for letter in ascii_uppercase if letter not in old.names)
+        place = {coin: new for new, coin in enumerate(kept)}
         coins = Coins(
             names=(*(old.names[coin] for coin in kept), *islice(unused, n_new)),
             fixed_theta=np.where(is_old, old.fixed_theta[source], np.nan),
@@ -89,6 +107,8 @@ class Problem:
             prior=old.prior[source],
             weight_prior=old.weight_prior[source],
             labelled=old.labelled[source] & is_old,
+            item_priors={(place[k], i): v for (k, i), v in old.item_priors.items() if k in place},
+            item_thetas={(place[k], i): v for (k, i), v in old.item_thetas.items() if k in place},
         )
         new_index = np.full(len(old) + 1, UNKNOWN)  # the last is for UNKNOWN itself
         new_index[list(kept)] = np.arange(len(kept))
@@ -139,15 +159,20 @@ def prepare(
 
     known = (patterns.label != UNKNOWN) & (patterns.counts > 0)
     labelled = [rounds.label_names[label] for label in set(patterns.label[known].tolist())]
-    auto_prior = scale_of(patterns).prior
-    by_label = priors_of_labelled(patterns, rounds.label_names, auto_prior)
-    coins = name_mixture(
-        mixture, names or rounds.label_names, labelled, start, auto_prior, by_label
-    )
+    dice = dice_of(rounds, mixture)
+    auto_prior = FLAT if dice else scale_of(patterns).prior
+    if dice and mixture.raters:
+        coins = coins_of_raters(rounds, mixture, dice, labelled)
+    else:
+        by_label = priors_of_labelled(patterns, rounds.label_names, auto_prior)
+        coins = name_mixture(
+            mixture, names or rounds.label_names, labelled, start, auto_prior, by_label
+        )
     mostly_labelled = 2 * (patterns.counts @ known) > patterns.n_units
     mixture = _decided(mixture, coins, auto_prior, mostly_labelled)
 
-    space = space_of(coins, mixture, _columns(rounds, patterns, mixture.reference or {}))
+    columns = replace(_columns(rounds, patterns, mixture.reference or {}), dice=dice)
+    space = space_of(coins, mixture, columns)
     n_coins, n_columns = space.shape
     if n_coins * n_columns > MAX_PARAMETERS:
         raise InputError(
@@ -171,8 +196,10 @@ def _decided(mixture: Mixture, coins: Coins, auto_prior: Pair, mostly_labelled: 
     }
     decided = {name: value for name, value in by_default.items() if getattr(mixture, name) == AUTO}
     differs_by_coin = "prior" in mixture.per_coin_settings() or np.ptp(coins.prior, axis=0).any()
-    if auto_prior != FLAT and differs_by_coin:
+    if mixture.raters or (auto_prior != FLAT and differs_by_coin):
         decided["prior"] = dict(zip(coins.names, coins.prior.tolist(), strict=True))
+        for (coin, item), pair in coins.item_priors.items():
+            decided["prior"][f"{coins.names[coin]}:{item}"] = list(pair)
     return replace(mixture, coins=len(coins), **decided)
 
 
@@ -210,10 +237,15 @@ def _coded_patterns(rounds: Rounds, space: Space) -> Patterns:
         raise InputError(
             f"The fit has no item {unknown[0]!r}; its items are {listing(map(repr, space.items))}."
         )
-    item = np.array([space.items.index(name) for name in rounds.item_names] or [0])
+    if space.dice:
+        patterns = coded_answers(rounds, space.dice)
+    elif rounds.answers is not None:
+        raise InputError("These rounds are of answers, but the fit is of heads and tosses.")
+    else:
+        item = np.array([space.items.index(name) for name in rounds.item_names] or [0])
+        patterns = replace(patterns, kinds=patterns.kinds._replace(item=item[patterns.kinds.item]))
     return replace(
         patterns,
-        kinds=patterns.kinds._replace(item=item[patterns.kinds.item]),
         label=np.array([*coins, UNKNOWN])[patterns.label],
         covariates=coded(space.terms, rounds.covariates, rounds.place),
         weight_covariates=coded(space.weight_terms, rounds.weight_covariates, rounds.place),

@@ -19,6 +19,7 @@ from em_baseline.data.covariates import Term
 from em_baseline.data.patterns import Patterns
 from em_baseline.model.blocks import Block, Entry, Parameters, Role
 from em_baseline.model.coins import Coins
+from em_baseline.model.dice import Dice
 from em_baseline.model.laws import CellLaw, UnitLaw
 from em_baseline.model.part import Columns, Part, Shortcut
 from em_baseline.model.transforms import log_total
@@ -48,6 +49,10 @@ class Space:
     @property
     def weight_terms(self) -> tuple[Term, ...]:
         return self.columns.weight_terms
+
+    @property
+    def dice(self) -> Dice | None:
+        return self.columns.dice
 
     # What the parts allow
 
@@ -194,7 +199,9 @@ class Space:
             coins = list(range(len(self.coins)))
             if block.shared:
                 coins = [int(block.estimated[:, 0].argmax())]
-            entries += [Entry(block, coin, place) for coin in coins for place in range(block.width)]
+            entries += [
+                Entry(block, coin, place) for coin in coins for place in range(block.n_values)
+            ]
         return tuple(entries)
 
     def varies(self, entry: Entry) -> bool:
@@ -202,7 +209,7 @@ class Space:
         block = entry.block
         if block.transform.relative and block.is_slope and entry.coin == len(self.coins) - 1:
             return False
-        return bool(np.isnan(block.fixed[entry.coin, entry.place]))
+        return bool(self.estimated[entry.coin, entry.column])
 
     @cached_property
     def distinct_entries(self) -> tuple[Entry, ...]:
@@ -236,10 +243,14 @@ class Space:
 
     def as_record(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """Arrange values by coin, of any kind, as JSON has them: slopes go by their term's name."""
-        record = {}
+        record: dict[str, Any] = {}
         for block in self.blocks:
             by_coin = parameters[block.name]
-            if block.dim and block.is_slope:
+            if isinstance(block.transform, Dice):
+                record[block.name] = {item: {} for item in self.items}
+                for place, (item, answer) in enumerate(block.transform.pairs):
+                    record[block.name][item][answer] = [values[place] for values in by_coin]
+            elif block.dim and block.is_slope:
                 record[block.name] = {
                     label: [values[place] for values in by_coin]
                     for place, label in enumerate(block.labels)

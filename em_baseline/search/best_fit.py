@@ -58,7 +58,7 @@ class Path(Estimates):
         cls, objective: Objective, points: Floats, converged: bool, sets: Iterable[Ints]
     ) -> Path:
         """Make a path of points, with the coins in these sets named by where it ends."""
-        points = points[:, estimate_order(objective.space, points[-1], sets)]
+        points = points[:, estimate_order(objective.problem, points[-1], sets)]
         log_prior = objective.log_prior(points)
         return cls(
             parameters=objective.space.constrain(points),

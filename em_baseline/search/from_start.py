@@ -20,6 +20,8 @@ _MOST_NEWTON_STEPS = 2000
 
 def starting_theta(space: Space, start: PerCoin[float]) -> Floats:
     """Return the start as (coin, item), with what is fixed filled in."""
+    if space.dice:
+        raise InputError("A start is for heads and tails. With answers, leave it out.")
     names = space.coins.names
     theta = theta_table("start", start, names, space.theta.width)
     for name, given, fixed in zip(names, theta, space.theta.fixed, strict=True):

@@ -50,9 +50,7 @@ class Curvature:
         self.estimate = estimate
         self.quantities = quantities
         self.z = z
-        softened = objective.softened(0.5)
-        start = inside(objective, estimate)[None]
-        self.within = climb(softened, start, 1e-2, max_steps=10).points[0]
+        softened, self.within = softened_near(objective, estimate)
         self.sensitivity = Sensitivity.at(softened, self.within, quantities)
 
     def ends(self) -> Floats:
@@ -90,12 +88,22 @@ class Curvature:
         return np.column_stack([centre - half_width, centre + half_width])
 
     def _wilson(self) -> Floats:
-        share = expit(self.quantities.at(self.estimate))[:, None]
         log_odds = self.quantities.at(self.within)
         one_over_tosses = self.sensitivity.variance * expit(log_odds) * expit(-log_odds)
-        pull = self.z**2 * one_over_tosses[:, None]
-        half_width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        lower, upper = ((share + pull / 2 + half_width * _SIDES) / (1 + pull)).T
-        # Rounding must not put an estimate of 0 or 1 outside its own interval.
-        share = share[:, 0]
-        return np.column_stack([np.clip(lower, 0, share), np.clip(upper, share, 1)])
+        return wilson(expit(self.quantities.at(self.estimate)), one_over_tosses, self.z)
+
+
+def softened_near(objective: Objective, estimate: Floats) -> tuple[Objective, Floats]:
+    """Return the objective with half a head and half a tail added, and its peak."""
+    softened = objective.softened(0.5)
+    start = inside(objective, estimate)[None]
+    return softened, climb(softened, start, 1e-2, max_steps=10).points[0]
+
+
+def wilson(share: Floats, one_over_tosses: Floats, z: float) -> Floats:
+    """Return the score intervals (quantity, 2) of some shares."""
+    pull = z**2 * one_over_tosses
+    half_width = np.sqrt(np.maximum(pull * share * (1 - share), 0) + pull**2 / 4)
+    lower, upper = (share + pull / 2 + half_width * _SIDES[:, None]) / (1 + pull)
+    # Rounding must not put an estimate of 0 or 1 outside its own interval.
+    return np.column_stack([np.clip(lower, 0, share), np.clip(upper, share, 1)])

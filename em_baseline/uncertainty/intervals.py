@@ -11,6 +11,7 @@ from em_baseline.model.blocks import Entry, Estimates, Parameters
 from em_baseline.model.density import LogDensity
 from em_baseline.model.naming import draw_order, falling_runs, theta_order
 from em_baseline.model.part import Shortcut
+from em_baseline.model.priors import LogPrior
 from em_baseline.model.space import Space, permute
 from em_baseline.model.transforms import LOG_ZERO
 from em_baseline.search.best_fit import Optimum
@@ -60,7 +61,43 @@ def intervals_around(
 ) -> Intervals:
     """The fall in the log likelihood is measured from the estimate, which so always lies inside."""
     space = density.space
-    entries = space.distinct_entries
+    if space.dice is None:
+        return _intervals_of(space.distinct_entries, density, estimate, optima, level)
+
+    # Only a die's first step is an answer's own chance, so each answer comes first in its turn.
+    n_turns = int(space.dice.sizes.max())
+    others = [entry for entry in space.distinct_entries if entry.block is not space.theta]
+    ends: Parameters = {}
+    methods = set()
+    for turn in range(n_turns):
+        problem = density.problem.asking_first(turn) if turn else density.problem
+        prior = LogPrior.of(problem.space, on_links=False) if density.has_prior else None
+        first = space.dice.starts[:-1][space.dice.sizes > turn] + turn
+        entries = [
+            Entry(problem.space.theta, coin, answer)
+            for coin in range(len(space.coins))
+            for answer in first.tolist()
+        ]
+        turned = LogDensity(problem, prior)
+        found = _intervals_of(
+            entries + others * (turn == 0), turned, estimate, optima, level, n_turns
+        )
+        ends = ends or found.parameters
+        ends["chances"][:, first] = found.theta[:, first]
+        methods.add(found.method)
+    return Intervals(ends, level, "wilson" if "wilson" in methods else "profile")
+
+
+def _intervals_of(
+    entries: Sequence[Entry],
+    density: LogDensity,
+    estimate: Optimum,
+    optima: Sequence[Optimum],
+    level: float,
+    n_turns: int = 1,
+) -> Intervals:
+    """Find these entries' intervals, with one of so many shares of the budget."""
+    space = density.space
     z = float(ndtri((1 + level) / 2))
     points = np.array([space.unconstrain(optimum.parameters) for optimum in (estimate, *optima)])
     if not space.sorted_by_theta:
@@ -73,7 +110,7 @@ def intervals_around(
     if _is_dear(density):
         curvature = Curvature(density, points[0], Quantities.of(space, entries), z)
         ends_of = dict(zip(entries, curvature.ends(), strict=True))
-        profiled = _in_doubt(density, curvature, entries)
+        profiled = _in_doubt(density, curvature, entries, n_turns)
     if not space.allows(Shortcut.ALIKE_UNITS):  # elsewhere the profile finds these
         weights = [entry for entry in profiled if entry.block.name == "weights"]
         points = np.concatenate([points, _with_a_coin_dropped(density, points[0], weights)])
@@ -102,13 +139,15 @@ def _is_dear(density: LogDensity) -> bool:
     return not space.allows(Shortcut.ALIKE_UNITS) and cost > _CHEAP
 
 
-def _in_doubt(density: LogDensity, curvature: Curvature, entries: Sequence[Entry]) -> list[Entry]:
+def _in_doubt(
+    density: LogDensity, curvature: Curvature, entries: Sequence[Entry], n_turns: int
+) -> list[Entry]:
     """Return the parameters whose likelihood does not bear out their cheap interval.
 
     Items can make the thetas too many to check or to profile. The others always are.
     """
     e_step, newton = density.cost
-    by_item = np.array([entry.block.dim == "item" for entry in entries])
+    by_item = np.array([entry.block.dim in ("item", "answer") for entry in entries])
     checked = np.flatnonzero(~by_item | (2 * len(entries) * e_step < _WORTH_CHECKING))
     misfit = np.zeros(len(entries))
     misfit[checked] = curvature.misfit(checked)
@@ -117,6 +156,7 @@ def _in_doubt(density: LogDensity, curvature: Curvature, entries: Sequence[Entry
         misfit += 2 * _SOUND
 
     most = max(_FEWEST_PROFILED_IN_DOUBT, int(_WORTH_IT_IN_DOUBT / (_STEPS_FOR_A_PROFILE * newton)))
+    most = max(1, most // n_turns)
     worst_first = np.sort(misfit[by_item])[::-1]
     least_for_thetas = max(_SOUND, worst_first[most]) if worst_first.size > most else _SOUND
     doubtful = misfit > np.where(by_item, least_for_thetas, _SOUND)

@@ -22,6 +22,8 @@ def limits(
 ) -> dict[Entry, float]:
     """Return the value that each runaway estimate tends to. Intervals are only called for then."""
     entries = [entry for entry in space.entries if space.varies(entry)]
+    if space.dice:  # they have no covariates of their own
+        entries = [entry for entry in entries if entry.block is not space.theta]
     if not entries:
         return {}
     values = dict(zip(entries, Quantities.of(space, entries).at(point).tolist(), strict=True))

@@ -3,6 +3,7 @@
 from em_baseline.model.coins import Coins
 from em_baseline.model.mixture import Mixture
 from em_baseline.model.part import Columns, Part
+from em_baseline.model.parts.answers import Answers
 from em_baseline.model.parts.binomial import Binomial
 from em_baseline.model.parts.floor import Floor
 from em_baseline.model.parts.slopes import Slopes
@@ -13,7 +14,16 @@ from em_baseline.model.parts.weights import Weights
 from em_baseline.model.space import Space
 
 # Results list their blocks in this order.
-PARTS: tuple[type[Part], ...] = (Binomial, Weights, Spread, Slopes, WeightSlopes, UnitEffect, Floor)
+PARTS: tuple[type[Part], ...] = (
+    Binomial,
+    Answers,
+    Weights,
+    Spread,
+    Slopes,
+    WeightSlopes,
+    UnitEffect,
+    Floor,
+)
 
 
 def space_of(coins: Coins, mixture: Mixture, columns: Columns) -> Space:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from em_baseline.arrays import Codes, Floats, Ints
-from em_baseline.checks import InputError, and_others
+from em_baseline.checks import InputError, and_others, listing
 from em_baseline.data.names import UNKNOWN
 from em_baseline.data.patterns import Patterns
 from em_baseline.data.rounds import Rounds
@@ -79,8 +79,8 @@ class Binomial(Part):
     name = "items"  # without them it stands in the way of no shortcut
 
     @classmethod
-    def of(cls, mixture: Mixture, columns: Columns) -> Self:
-        return cls(columns.items)
+    def of(cls, mixture: Mixture, columns: Columns) -> Self | None:
+        return None if columns.dice else cls(columns.items)
 
     @property
     def n_items(self) -> int:
@@ -90,16 +90,34 @@ class Binomial(Part):
         def in_each_item(by_coin: Floats) -> Floats:
             return np.repeat(by_coin[:, None], self.n_items, axis=1)
 
+        heads, tails = in_each_item(coins.prior[:, 0]), in_each_item(coins.prior[:, 1])
+        fixed = in_each_item(coins.fixed_theta)
+        for (coin, item), pair in coins.item_priors.items():
+            heads[coin, self._place(item)], tails[coin, self._place(item)] = pair
+        for (coin, item), theta in coins.item_thetas.items():
+            fixed[coin, self._place(item)] = theta
         return Block(
             name="theta",
             noun="theta",
             role=Role.RATE,
             transform=LogOdds(),
-            prior=Beta(in_each_item(coins.prior[:, 0]), in_each_item(coins.prior[:, 1])),
-            fixed=in_each_item(coins.fixed_theta),
+            prior=Beta(heads, tails),
+            fixed=fixed,
             dim="item" if self.items else None,
             labels=self.items,
         )
+
+    def _place(self, item: str) -> int:
+        if item not in self.items:
+            known = (
+                f"the items are {listing(map(repr, self.items))}"
+                if self.items
+                else "there are none"
+            )
+            raise InputError(
+                f"A prior or a fixed theta is given for the item {item!r}, but {known}."
+            )
+        return self.items.index(item)
 
     @property
     def shortcuts(self) -> Shortcut:
@@ -111,14 +129,16 @@ class Binomial(Part):
 
     def check_possible(self, space: Space, patterns: Patterns, rounds: Rounds) -> None:
         """Refuse a unit that no coin could have made, since thetas are fixed at 0 or 1."""
-        theta = space.coins.fixed_theta
+        theta = space.theta.fixed
         if not np.isin(theta, [0, 1]).any():
             return
-        has_heads = patterns.heads > 0
-        has_tails = patterns.heads < patterns.tosses
+        cells = patterns.kinds
         possible = patterns.counts == 0
-        for coin, value in enumerate(theta):
-            ruled_out = ((value == 0) & has_heads) | ((value == 1) & has_tails)
+        for coin, value in enumerate(theta[:, cells.item]):
+            cannot_be = ((value == 0) & (cells.heads > 0)) | (
+                (value == 1) & (cells.heads < cells.tosses)
+            )
+            ruled_out = patterns.summed(cannot_be.astype(int)) > 0
             possible |= ~ruled_out & np.isin(patterns.label, [UNKNOWN, coin])
         if not possible.all():
             row, n_others = rounds.first_row(~possible)
