@@ -264,9 +264,10 @@ class Space:
     @cached_property
     def fixed(self) -> Floats:
         """The point (coin, column) as far as it is fixed; NaN elsewhere."""
-        point = np.empty(self.shape)
+        point = np.full(self.shape, np.nan)
         for block in self.blocks:
-            block.of(point)[...] = block.transform.link(block.fixed)
+            if not block.estimated.all():
+                block.of(point)[...] = block.transform.link(block.fixed)
         return point
 
     @cached_property
