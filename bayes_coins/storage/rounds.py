@@ -1,12 +1,13 @@
 """Rounds, and the table that they came from, as a record and arrays."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from bayes_coins.storage.nodes import Node, Record, Variables
 from bayes_coins.tables.kept import KeptTable
-from bayes_coins.tables.origin import Origin, origin_of
+from bayes_coins.tables.origin import Coding, Origin, origin_of
 from em_baseline.data.answers import Answers
 from em_baseline.data.covariates import Covariates, values_of
 from em_baseline.data.names import Coded
@@ -118,6 +119,7 @@ def pack_origin(origin: Origin | None) -> tuple[Record | None, Variables]:
         "options": origin.options,
         "notes": origin.notes,
         "line_word": origin.line_word,
+        "coding": asdict(origin.coding),
     }
     arrays: Variables = {"line": (BY_ROW, origin.lines)}
     cells = origin.cells
@@ -145,4 +147,16 @@ def unpack_origin(record: Record, node: Node) -> Origin:
         line_word=record["line_word"],
         lines=node["line"],
         cells=cells,
+        coding=_unpack_coding(record.get("coding")),
+    )
+
+
+def _unpack_coding(record: Record | None) -> Coding:
+    if record is None:  # saved when an item was always called by what the star stood for
+        return Coding(bare_numbers=True)
+    return Coding(
+        tick_boxes=tuple(record["tick_boxes"]),
+        only_tick_boxes=record["only_tick_boxes"],
+        more_header=tuple(record["more_header"]),
+        bare_numbers=record["bare_numbers"],
     )

@@ -1,13 +1,14 @@
 """Turning a column's cells into counts: from numbers, from percentages and from sequences."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_coins.tables.arrow_text import has_match, is_among
+from bayes_coins.tables.arrow_text import has_match, is_among, is_blank
 from bayes_coins.tables.spellings import MISSING_NUMBERS, TRUTH_VALUES
 from em_baseline.arrays import Ints
 
@@ -126,9 +127,15 @@ def _percentage(text: str) -> tuple[float, float]:
     return float(number), max(_FINEST_STEP, step)
 
 
-def parse_sequences(column: pa.Array) -> tuple[Ints, Ints]:
-    """Return the heads and tosses of sequences such as HTTH or 1001, or the reason for none."""
-    sequences = pc.ascii_upper(pc.utf8_trim_whitespace(column))
+def parse_sequences(column: pa.Array, missed: Sequence[str] = ()) -> tuple[Ints, Ints]:
+    """Return the heads and tosses of sequences such as HTTH or 1001, or the reason for none.
+
+    A mark that is in `missed` stands for a toss that was not made.
+    """
+    as_written = pc.ascii_upper(pc.utf8_trim_whitespace(column))
+    sequences = as_written
+    for mark in missed:
+        sequences = pc.utf8_trim_whitespace(pc.replace_substring(sequences, mark.upper(), ""))
 
     def occurrences(mark: str) -> Ints:
         return np.asarray(pc.count_substring(sequences, mark).to_numpy(), dtype=np.int64)
@@ -136,6 +143,8 @@ def parse_sequences(column: pa.Array) -> tuple[Ints, Ints]:
     heads = occurrences("H") + occurrences("1")
     tails = occurrences("T") + occurrences("0")
     is_valid = has_match(sequences, _SEQUENCE)
-    is_missing = is_among(pc.ascii_lower(sequences), MISSING_NUMBERS)
+    if missed:
+        is_valid = is_valid | (is_blank(sequences) & ~is_blank(as_written))  # all were missed
+    is_missing = is_among(pc.ascii_lower(as_written), MISSING_NUMBERS)
     reason = np.where(is_missing, EMPTY, NOT_A_SEQUENCE)
     return np.where(is_valid, heads, reason), np.where(is_valid, heads + tails, reason)

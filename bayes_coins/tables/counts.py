@@ -8,9 +8,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from bayes_coins.tables import cells
 from bayes_coins.tables.layout import COUNTING_ROLES, Roles
+from bayes_coins.tables.missing import MissingCodes
 from bayes_coins.tables.options import flag
 from bayes_coins.tables.sheet import Batch, Sheet
 from bayes_coins.tables.spellings import UNCALCULATED
@@ -45,7 +47,8 @@ class _Statement(NamedTuple):
 class CountReader:
     """Reads the counts of one batch after another. It counts the bad cells, and words the first."""
 
-    def __init__(self, sheet: Sheet, skip_missing: bool) -> None:
+    def __init__(self, sheet: Sheet, missing: MissingCodes, skip_missing: bool) -> None:
+        self._missing = missing
         self._sheet = sheet
         self._layout = sheet.layout
         self._lowest_accepted = cells.EMPTY if skip_missing else 0
@@ -58,19 +61,10 @@ class CountReader:
 
         Faults are noted only in the rows that are to be `checked`.
         """
-        heads_by_slot = []
-        tosses_by_slot = []
+        counts: RowCounts = {}
         is_complete = np.ones(batch.n_rows, dtype=bool)
-        for slot in self._layout.slots:
-            heads, tosses, has_counts = self._read_slot(batch, slot, checked)
-            heads_by_slot.append(heads)
-            tosses_by_slot.append(tosses)
-            is_complete &= has_counts
-
-        counts = {"heads": self._side_by_side(heads_by_slot)}
-        has_tosses_column = "tosses" in self._layout.slots[0] or self._layout.sequence_columns
-        if self._layout.constant_tosses is None or has_tosses_column:
-            counts["tosses"] = self._side_by_side(tosses_by_slot)
+        if not self._layout.has_answers:
+            counts, is_complete = self._read_rounds(batch, checked)
         for column in self._layout.roles.get("count", ()):
             count = self._parse(batch, "count", column)
             self._check_cells(batch, "count", count, checked)
@@ -84,6 +78,22 @@ class CountReader:
             where = f"{self._sheet.line_word} {self._first_line}"
             others = and_others(self._n_faults - 1, "cell")
             raise InputError(f"In {where}, {self._first_fault}{others}.")
+
+    def _read_rounds(self, batch: Batch, checked: Bools) -> tuple[RowCounts, Bools]:
+        heads_by_slot = []
+        tosses_by_slot = []
+        is_complete = np.ones(batch.n_rows, dtype=bool)
+        for slot in self._layout.slots:
+            heads, tosses, has_counts = self._read_slot(batch, slot, checked)
+            heads_by_slot.append(heads)
+            tosses_by_slot.append(tosses)
+            is_complete &= has_counts
+
+        counts = {"heads": self._side_by_side(heads_by_slot)}
+        has_tosses_column = "tosses" in self._layout.slots[0] or self._layout.sequence_columns
+        if self._layout.constant_tosses is None or has_tosses_column:
+            counts["tosses"] = self._side_by_side(tosses_by_slot)
+        return counts, is_complete
 
     def _side_by_side(self, by_slot: list[Ints]) -> np.ndarray:
         """Return (row, item) for a wide table and else (row,), in 32 bits to save memory."""
@@ -135,6 +145,10 @@ class CountReader:
             role: [self._parse(batch, role, column) for column in slot.get(role, ())]
             for role in COUNTING_ROLES
         }
+        for column in slot.get("faces", ()):
+            throws = self._parse(batch, "faces", column)
+            statements["heads"].append(throws)
+            statements["tosses"].append(throws)
         for column in slot.get("sequence", ()):
             if column in self._sheet.numeric:
                 raise InputError(
@@ -142,7 +156,9 @@ class CountReader:
                     "which lose their leading zeros; "
                     "store sequences as text, or ignore it with --sequence none."
                 )
-            heads, tosses = cells.parse_sequences(batch.columns[column])
+            heads, tosses = cells.parse_sequences(
+                self._cells(batch, column), self._missing.marks(column)
+            )
             statements["heads"].append(_Statement(heads, column))
             statements["tosses"].append(_Statement(tosses, column))
         if self._layout.constant_tosses is not None:
@@ -150,13 +166,16 @@ class CountReader:
             statements["tosses"].append(_Statement(tosses, column=None))
         for column in slot.get("percent", ()):
             tosses = statements["tosses"][0].values
-            heads = cells.parse_percentages(batch.columns[column], tosses)
+            heads = cells.parse_percentages(self._cells(batch, column), tosses)
             statements["heads"].append(_Statement(heads, column))
         return statements
 
+    def _cells(self, batch: Batch, column: int) -> pa.Array:
+        return self._missing.blanked(column, batch.columns[column])
+
     def _parse(self, batch: Batch, role: str, column: int) -> _Statement:
         values = cells.parse_counts(
-            batch.columns[column],
+            self._cells(batch, column),
             limit=_limit(role),
             decimal_point=self._sheet.decimal_point,
             truths=role == "heads",

@@ -7,7 +7,13 @@ from functools import wraps
 from typing import Any, Protocol, get_args
 
 from bayes_coins.tables.opening import TableSource
-from bayes_coins.tables.options import ColumnNames, DeclaredOption, ReadOptions, declared_options
+from bayes_coins.tables.options import (
+    CellValues,
+    ColumnNames,
+    DeclaredOption,
+    ReadOptions,
+    declared_options,
+)
 from em_baseline.data.rounds import Rounds
 
 _PLACEHOLDER = "{options}"  # where a docstring is to list the options
@@ -97,6 +103,8 @@ def _type_in_words(option: DeclaredOption) -> str:
             words.extend(f'"{choice}"' for choice in choices)
         elif alternative is ColumnNames:
             words.append("str or list of str")
+        elif alternative is CellValues:
+            words.append("str, number or list of them")
         elif alternative is not type(None):
             words.append(alternative.__name__)
     return " or ".join(words) + ", optional"

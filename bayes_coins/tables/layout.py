@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 # A role has the name of the option that names its column.
 COUNTING_ROLES = ("heads", "tosses", "tails")  # a round's counts, as plain numbers
-ROUND_ROLES = ("heads", "percent", "sequence", "tosses", "tails")  # a wide table has many of each
+HEADS_ROLES = ("heads", "percent", "sequence", "answers", "faces")  # each says what a round showed
+ROUND_ROLES = (*HEADS_ROLES, "tosses", "tails")  # a wide table has many of each
 NAME_ROLES = ("label", "same_coin", "item", "by")  # their cells are names
 COVARIATE_ROLES = ("covariates", "weight_covariates")  # each takes a list of columns
 
@@ -50,7 +51,7 @@ class TableLayout:
         """The columns that hold counts and play no other role, so that their text is not needed."""
         counts: set[int] = set()
         for slot in self.slots:
-            for role in COUNTING_ROLES:
+            for role in (*COUNTING_ROLES, "faces"):
                 counts.update(slot.get(role, ()))
         counts.update(self.roles.get("count", ()))
         other_roles = {role: columns for role, columns in self.roles.items() if role != "count"}
@@ -65,6 +66,21 @@ class TableLayout:
     def used_columns(self) -> tuple[int, ...]:
         """The columns that have any role, in the header's order."""
         return tuple(sorted(columns_in(self.roles, *self.slots)))
+
+    @property
+    def answer_columns(self) -> list[int]:
+        """The columns whose cells are answers, in the order of the items."""
+        return [column for slot in self.slots for column in slot.get("answers", ())]
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether the rounds are read from answers, and not from counts."""
+        return "answers" in self.slots[0]
+
+    @property
+    def has_faces(self) -> bool:
+        """Whether the "items" are the faces of one die."""
+        return "faces" in self.slots[0]
 
     @property
     def sequence_columns(self) -> list[int]:

@@ -20,7 +20,7 @@ def read_names(
     role: str, column_name: str, column: DistinctTexts, place: Place
 ) -> tuple[Coded, list[str]]:
     """Return a column's names, with a blank cell as unknown, and notes on what looked doubtful."""
-    _check_not_broken(column_name, column, place)
+    check_not_broken(column_name, column, place)
     codes, texts = column
     notes = []
 
@@ -43,7 +43,8 @@ def read_names(
     return Coded(codes, names), notes
 
 
-def _check_not_broken(column_name: str, column: DistinctTexts, place: Place) -> None:
+def check_not_broken(column_name: str, column: DistinctTexts, place: Place) -> None:
+    """Refuse a column in which a spreadsheet left an error."""
     is_broken_text = is_broken(column.texts)
     if not is_broken_text.any():
         return

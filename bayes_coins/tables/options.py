@@ -12,6 +12,11 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args
 OFF = "none"  # in place of a column's name, it says that no column has the role
 
 type ColumnNames = str | Sequence[str]  # "a", "a,b", ["a", "b"] or a pattern such as "*_alt"
+type CellValues = str | float | Sequence[str | float]  # what cells may hold: "pos", 99 or [99, -9]
+# The options as they were given. Those that take cells' values are lists, since commas may be text.
+type GivenOptions = dict[str, str | bool | list[str]]
+
+VALUE_OPTIONS = ("yes", "missing")  # those of the type `CellValues`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +74,39 @@ class ReadOptions:
         OptionHelp(
             meaning='The column of tosses written out, as HTTH or 1001; by default "sequence".',
             brief="Tosses written out, as HTTH or 1001.",
+        ),
+    ] = None
+    answers: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning='In place of `heads`, the columns whose cells are answers, as a list, "a,b" or '
+            '"q*"; or one column, with `same_coin` and `item`. An empty cell was not measured.',
+            brief="Columns of answers, as text or numbers.",
+            metavar="COLUMNS",
+        ),
+    ] = None
+    yes: Annotated[
+        CellValues | None,
+        OptionHelp(
+            meaning="The `answers` that count as heads, in any letter case. Any other is tails.",
+            brief="An answer that is heads. Repeatable.",
+            metavar="VALUE",
+        ),
+    ] = None
+    blank_is_no: Annotated[
+        bool,
+        OptionHelp(
+            meaning="Whether an empty cell among the `answers` is a box that was not ticked.",
+            brief="An empty answer is an unticked box.",
+        ),
+    ] = False
+    faces: Annotated[
+        ColumnNames | None,
+        OptionHelp(
+            meaning="In place of `heads`, the columns that count each face of one die. A row is "
+            "several throws of it.",
+            brief="Counts of each face of one die.",
+            metavar="COLUMNS",
         ),
     ] = None
     count: Annotated[
@@ -156,6 +194,23 @@ class ReadOptions:
             brief="The columns have no names; call them c1, c2 and so on.",
         ),
     ] = False
+    skip_rows: Annotated[
+        int | None,
+        OptionHelp(
+            meaning="How many rows under the header are more header.",
+            brief="Rows under the header to pass over.",
+            metavar="N",
+        ),
+    ] = None
+    missing: Annotated[
+        CellValues | None,
+        OptionHelp(
+            meaning="Values that mean not measured, such as [99, -9], in answers, single tosses, "
+            'sequences and covariates. For any other column, write "depth=99".',
+            brief="Not measured, as 99,-9 or depth=99.",
+            metavar="VALUES",
+        ),
+    ] = None
     skip_missing: Annotated[
         bool,
         OptionHelp(
@@ -190,12 +245,37 @@ class ReadOptions:
             raise InputError(f"totals is {self.totals!r}; expected skip or keep.")
         if self.heads and self.percent:
             raise InputError("--percent takes the place of --heads; give only one of them.")
+        for option in ("answers", "faces"):
+            self._check_stands_alone(option)
+        if self.skip_rows is not None and not str(self.skip_rows).isdecimal():
+            raise InputError(f"--skip-rows is {self.skip_rows!r}; expected a number, 0 or more.")
 
-    def given(self) -> dict[str, str | bool]:
+    def _check_stands_alone(self, option: str) -> None:
+        """Refuse other columns of counts beside those that say all about a round."""
+        from em_baseline.checks import InputError
+
+        given = self.given()
+        if option not in given:
+            return
+        for other in ("heads", "percent", "sequence", "tosses", "tails", "faces"):
+            is_implied = (option, other, given.get(other)) == ("answers", "tosses", "1")
+            if other != option and given.get(other, OFF) != OFF and not is_implied:
+                raise InputError(
+                    f"{flag(option)} takes the place of {flag(other)}; give only one of them."
+                )
+
+    @property
+    def n_skipped_rows(self) -> int | None:
+        """`skip_rows` as a number, which the command line gives as text."""
+        return None if self.skip_rows is None else int(self.skip_rows)
+
+    def given(self) -> GivenOptions:
         """Return the options that were set, each as the command line would spell it."""
-        given: dict[str, str | bool] = {}
+        given: GivenOptions = {}
         for field in fields(self):
-            if spelled := _spelled(getattr(self, field.name)):
+            value = getattr(self, field.name)
+            spelled = _listed(value) if field.name in VALUE_OPTIONS else _spelled(value)
+            if spelled:
                 given[field.name] = spelled
         return given
 
@@ -215,8 +295,8 @@ class DeclaredOption(NamedTuple):
 
     @property
     def takes_several(self) -> bool:
-        """Whether the option can name several columns."""
-        return ColumnNames in get_args(self.annotation)
+        """Whether the option can name several columns or values."""
+        return not {ColumnNames, CellValues}.isdisjoint(get_args(self.annotation))
 
 
 def declared_options() -> Iterator[DeclaredOption]:
@@ -244,3 +324,11 @@ def _spelled(value: object) -> str | bool:
     if isinstance(value, Iterable):
         return ",".join(map(str, value))
     return str(value)
+
+
+def _listed(values: object) -> list[str]:
+    if values is None:
+        return []
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [str(values)]
+    return [str(value) for value in values]

@@ -6,8 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from bayes_coins.tables.kept import KeptTable
+from bayes_coins.tables.options import GivenOptions
 from em_baseline.arrays import Codes, Ints
 from em_baseline.data.rounds import Rounds
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What was settled by looking at a table, and must be the same for new rows to classify."""
+
+    tick_boxes: tuple[str, ...] = ()  # the items in which an empty cell is an answer
+    only_tick_boxes: bool = False  # so that the rounds are plain tosses
+    more_header: tuple[int, ...] = ()  # a checksum of each row that --skip-rows passed over
+    bare_numbers: bool = False  # whether 'q*' calls its items "1" and "2", as old results have them
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +27,14 @@ class Origin:
 
     name: str  # the file's, without its folder; empty for a DataFrame
     columns: dict[str, str | int]  # for each role, the column that was used
-    options: dict[str, str | bool]  # as the user gave them
+    options: GivenOptions  # as the user gave them
     notes: tuple[str, ...]  # what was left out, and what looked doubtful
     line_word: str  # "line" in a text file, and "row" elsewhere
     lines: Codes  # for each round's row
     cells: KeptTable | None  # None for one group of a table, or where the table must not travel
     path: Path | None = None  # kept only in memory, so that `save` cannot replace the input
+    typed_path: str | None = None  # as the user gave it; only in memory too
+    coding: Coding = Coding()
 
     def place(self, row: int) -> str:
         """Say where a row of the rounds stands in the table, as in "line 7"."""
@@ -59,4 +72,4 @@ def without_table(rounds: Rounds) -> Rounds:
     origin = origin_of(rounds)
     if origin is None:
         return rounds
-    return rounds.read_from(replace(origin, cells=None, path=None))
+    return rounds.read_from(replace(origin, cells=None, path=None, typed_path=None))

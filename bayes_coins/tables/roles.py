@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bayes_coins.tables.covariates import TRANSFORMS
 from bayes_coins.tables.layout import (
     COVARIATE_ROLES,
+    HEADS_ROLES,
     NAME_ROLES,
     ROUND_ROLES,
     USUAL_NAMES,
@@ -23,14 +24,15 @@ from bayes_coins.tables.matching import (
     not_found,
     the_column_called,
 )
-from bayes_coins.tables.options import OFF, ReadOptions, flag
+from bayes_coins.tables.options import OFF, GivenOptions, ReadOptions, flag
+from bayes_coins.tables.origin import Origin
 from bayes_coins.tables.wide import is_wide, wide_slots
 from em_baseline.checks import MAX_TOSSES, InputError, whole_number
 from em_baseline.data.covariates import split_category
 
 _SINGLE_ROLES = ("count", *NAME_ROLES, "id")  # of the row as a whole, and of one column each
 _ALL_ROLES = (*ROUND_ROLES, *_SINGLE_ROLES, *COVARIATE_ROLES)
-_HEADS_ROLES = ("heads", "percent", "sequence")  # each says how many heads there were
+_WHOLE_ROUND_ROLES = ("answers", "faces")  # each gives the tosses too, and takes no other counts
 # A table whose heads had to be named is not in our terms, so its "coin" may mean anything.
 _ONLY_WITH_USUAL_HEADS = ("heads", "sequence", "count", "label")
 _TRANSFORMED = re.compile(rf"(?P<transform>{'|'.join(TRANSFORMS)})\((?P<column>.+)\)", re.DOTALL)
@@ -42,7 +44,22 @@ class TableRequest:
     """The user's options, and those of an earlier fit, which apply where the table suits them."""
 
     options: ReadOptions
-    inherited: Mapping[str, str | bool]
+    earlier: Origin | None = None
+
+    @property
+    def inherited(self) -> GivenOptions:
+        """The earlier fit's options."""
+        return self.earlier.options if self.earlier else {}
+
+    def values(self, option: str) -> list[str]:
+        """Return the cells' values that an option names: the user's, or else the earlier fit's."""
+        values = (self.inherited | self.options.given()).get(option)
+        return values if isinstance(values, list) else []
+
+    @property
+    def blank_is_no(self) -> bool:
+        """Whether the user or the earlier fit takes an empty answer for a no."""
+        return self.options.blank_is_no or "blank_is_no" in self.inherited
 
     def layout(self, cells: Sequence[str], n_row_names: int = 0) -> TableLayout:
         """Give the columns of this header their roles, or say what is missing.
@@ -97,10 +114,12 @@ class TableRequest:
         """Return what is asked for each role: by the user, or else by the earlier fit."""
         options = self.options.given()
         asked = {role: str(text) for role, text in options.items() if role in _ALL_ROLES}
+        has_own_heads = any(asked.get(role, OFF) != OFF for role in HEADS_ROLES)
+        is_whole = any(role in asked for role in _WHOLE_ROUND_ROLES)
         for role, text in self.inherited.items():
             if role not in _ALL_ROLES or role in asked:
                 continue
-            if role in ("heads", "percent") and ("heads" in asked or "percent" in asked):
+            if (has_own_heads and role in HEADS_ROLES) or (is_whole and role in ROUND_ROLES):
                 continue
             if suited := _suited_to(header, role, str(text)):
                 asked[role] = suited
@@ -118,7 +137,7 @@ def _suited_to(header: Sequence[str], role: str, text: str) -> str | None:
     # New units may lack some items, so any of a list's columns will do.
     present = [name for name in listed_names(header, text) if columns_like(header, name)]
     if not present:
-        return None
+        return text if role in _WHOLE_ROUND_ROLES else None  # nothing else could stand in
     suited = ",".join(present)
     if "," in text and not columns_called(header, text):
         suited += ","  # so that a list of which one name is left still makes a wide table
@@ -181,9 +200,12 @@ def _add_usual_columns(
     taken = columns_in(roles, *slots)
     if logged := {c.column for c in covariates if c.transform}:  # as in log(tosses)
         taken -= logged - columns_in(*slots)
-    heads_were_named = any(role in slots[0] for role in _HEADS_ROLES)
+    heads_were_named = any(role in slots[0] for role in HEADS_ROLES)
+    is_whole = any(role in slots[0] for role in _WHOLE_ROUND_ROLES)
     for role, usual_names in USUAL_NAMES.items():
         if role in asked or (heads_were_named and role in _ONLY_WITH_USUAL_HEADS):
+            continue
+        if is_whole and role in ROUND_ROLES:
             continue
         present = [name for name in usual_names if columns_called(header, name)]
         columns = [the_column_called(header, name, role) for name in present]
@@ -208,7 +230,7 @@ def _check_counts_differ(header: Sequence[str], slots: list[Roles], roles: Roles
 
 def _check_complete(header: Sequence[str], slot: Roles, constant_tosses: int | None) -> None:
     """Refuse columns from which a round's heads or its tosses cannot be known."""
-    if "sequence" in slot:
+    if any(role in slot for role in ("sequence", *_WHOLE_ROUND_ROLES)):
         return
     if "heads" not in slot and "percent" not in slot:
         raise not_found(header, "No column of heads", "--heads, or --sequence for HTTH")

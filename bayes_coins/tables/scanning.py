@@ -18,7 +18,9 @@ from bayes_coins.tables.arrow_text import (
 from bayes_coins.tables.counts import CountReader, RowCounts
 from bayes_coins.tables.kept import BatchCompressor
 from bayes_coins.tables.layout import COVARIATE_ROLES, NAME_ROLES, TableLayout
-from bayes_coins.tables.options import ReadOptions
+from bayes_coins.tables.missing import MissingCodes
+from bayes_coins.tables.more_header import HeaderSkipper
+from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 from bayes_coins.tables.spellings import ERROR_VALUE
 from bayes_coins.tables.totals import TotalsFinder
@@ -36,13 +38,16 @@ class Scan:
     counts: RowCounts
     is_complete: Bools  # whether a row has every count that it needs
     totals: Ints  # the rows that look like totals
-    texts: dict[int, DistinctTexts]  # of the columns with names or covariates
+    texts: dict[int, DistinctTexts]  # of the columns with names, covariates or answers
+    more_header: tuple[int, ...]  # the checksums of the rows that were passed over
     parts: tuple[bytes, ...]  # of a `KeptTable`
 
 
-def scan_sheet(sheet: Sheet, options: ReadOptions) -> Scan:
+def scan_sheet(sheet: Sheet, request: TableRequest, missing: MissingCodes) -> Scan:
     """Go through all the rows, and refuse the table if any of its counts is bad."""
-    reader = CountReader(sheet, options.skip_missing)
+    options = request.options
+    skipper = HeaderSkipper(sheet, request)
+    reader = CountReader(sheet, missing, options.skip_missing)
     totals = TotalsFinder(sheet.layout)
     comments = _CommentFinder()
     # Each of these gains one part from each batch.
@@ -52,7 +57,7 @@ def scan_sheet(sheet: Sheet, options: ReadOptions) -> Scan:
     texts: dict[int, list[pa.Array]] = {column: [] for column in _text_columns(sheet.layout)}
 
     with BatchCompressor() as compressor:
-        for batch in _filled_batches(sheet):
+        for batch in _filled_batches(sheet, skipper.batches()):
             compressor.add(batch.columns)
             if sheet.line_word == "line":  # only a text file can have comments
                 comments.note(batch)
@@ -80,19 +85,21 @@ def scan_sheet(sheet: Sheet, options: ReadOptions) -> Scan:
         totals=totals.rows(all_counts),
         # Each column's full text is let go as soon as its distinct texts are known.
         texts={column: distinct_texts(texts.pop(column)) for column in list(texts)},
+        more_header=tuple(skipper.checksums),
         parts=compressed_parts,
     )
 
 
 def _text_columns(layout: TableLayout) -> list[int]:
     roles = NAME_ROLES + COVARIATE_ROLES
-    return [column for role in roles for column in layout.roles.get(role, ())]
+    of_the_row = [column for role in roles for column in layout.roles.get(role, ())]
+    return of_the_row + layout.answer_columns
 
 
-def _filled_batches(sheet: Sheet) -> Iterator[Batch]:
+def _filled_batches(sheet: Sheet, batches: Iterator[Batch]) -> Iterator[Batch]:
     """Go through the batches without their empty rows, and stop at a table that is too long."""
     most_rows = min(MAX_ROWS, 2 * MAX_CELLS // len(sheet.layout.slots))
-    for batch in sheet.batches:
+    for batch in batches:
         if batch.lines[-1] > most_rows:
             raise InputError(f"The table has more rounds than the limit of {MAX_ROWS:,}.")
         if not sheet.keeps_empty_rows:

@@ -73,7 +73,7 @@ class TotalsFinder:
         named = np.concatenate(self._named)
         suspects_by_column = [np.concatenate(parts) for parts in self._suspects.values()]
         suspects_by_column = [suspects for suspects in suspects_by_column if suspects.size]
-        if not suspects_by_column:
+        if not suspects_by_column or "heads" not in counts:  # answers have no sums
             return named
 
         columns = [self._sum_over_items(counts["heads"])]

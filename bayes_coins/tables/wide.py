@@ -17,8 +17,14 @@ from em_baseline.checks import MAX_ITEMS, InputError
 
 
 def is_wide(header: Sequence[str], given: Mapping[str, str]) -> bool:
-    """Say whether the heads are given as a list or a pattern, and not as one column's name."""
-    text = given.get(_heads_role(given), "")
+    """Say whether the heads are given as a list or a pattern, and not as one column's name.
+
+    Even one column of answers is an item, unless another column names each row's item.
+    """
+    role = _heads_role(given)
+    if role == "faces" or (role == "answers" and "item" not in given):
+        return True
+    text = given.get(role, "")
     return ("*" in text or "," in text) and not columns_called(header, text)
 
 
@@ -51,7 +57,7 @@ def wide_slots(
 
 
 def _heads_role(given: Mapping[str, str]) -> str:
-    return "heads" if "heads" in given else "percent"
+    return next((role for role in ("answers", "faces", "percent") if role in given), "heads")
 
 
 def _items_like(

@@ -30,9 +30,12 @@ class Answers:
         return Answers(self.codes[rows], self.names)
 
     @classmethod
-    def of_columns(cls, columns: Mapping[str, Coded]) -> Answers:
-        """Take a column for each item."""
-        tidied = {item: checked_answers(item, column) for item, column in columns.items()}
+    def of_columns(cls, columns: Mapping[str, Coded], *, allow_empty: bool = False) -> Answers:
+        """Take a column for each item. With `allow_empty`, one may have no answers at all."""
+        tidied = {
+            item: checked_answers(item, column, allow_empty=allow_empty)
+            for item, column in columns.items()
+        }
         codes = np.column_stack([column.codes for column in tidied.values()])
         return cls(np.maximum(codes, 0), {item: column.names for item, column in tidied.items()})
 
@@ -71,11 +74,11 @@ def in_order(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(names))
 
 
-def checked_answers(item: str, column: Coded) -> Coded:
+def checked_answers(item: str, column: Coded, *, allow_empty: bool = False) -> Coded:
     """Return a column with the answers in use, in order; refuse one that holds something else."""
     column = column.tidied()
     _check_number(item, column.names)
-    if not column.names:
+    if not column.names and not allow_empty:
         raise InputError(f"The column {item!r} has no answers; leave it out.")
     if pair := lookalikes(column.names):
         raise InputError(

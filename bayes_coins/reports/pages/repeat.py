@@ -6,7 +6,7 @@ from typing import Any
 
 from bayes_coins.reports.document import Command, Element, Heading, Paragraph
 from bayes_coins.settings import USUAL_FDR
-from bayes_coins.tables.options import flag
+from bayes_coins.tables.options import VALUE_OPTIONS, flag
 from bayes_coins.tables.origin import Origin
 from bayes_coins.wording import sentences
 from em_baseline.checks import listing
@@ -55,9 +55,10 @@ def repeat_section(
 def _file_argument(origin: Origin | None) -> str:
     if not origin or not origin.name:
         return "FILE"
-    if origin.name.startswith("-") and origin.name != "-":
-        return f"./{origin.name}"  # or it would be taken for an option
-    return origin.name
+    path = origin.name
+    if path.startswith("-") and path != "-":
+        return f"./{path}"  # or it would be taken for an option
+    return path
 
 
 def _input_sentence(origin: Origin | None, rounds: Rounds | None) -> str | None:
@@ -122,6 +123,8 @@ def option_words(settings: Mapping[str, Any]) -> list[str]:
 
 def _arguments(name: str, value: Any) -> list[str]:
     """Return what follows a setting's option, for each time that the option must be given."""
+    if name in VALUE_OPTIONS:
+        return list(value)
     # In a start, commas part the coins, so slashes part one coin's items.
     separator = "/" if name == "start" else ","
     if isinstance(value, Mapping):
