@@ -9,6 +9,7 @@ from .posterior.drawn_labels import draw_labels as draw_labels
 from .posterior.renaming import name_coins as name_coins
 from .pymc_model.building import build_beta_binomial_model as build_beta_binomial_model
 from .pymc_model.building import build_model as build_model
+from .reports.figures.gallery import plot_answers as plot_answers
 from .reports.figures.gallery import plot_chains as plot_chains
 from .reports.figures.gallery import plot_choice as plot_choice
 from .reports.figures.gallery import plot_covariates as plot_covariates
@@ -17,6 +18,7 @@ from .reports.figures.gallery import plot_groups as plot_groups
 from .reports.figures.gallery import plot_joint as plot_joint
 from .reports.figures.gallery import plot_label_switching as plot_label_switching
 from .reports.figures.gallery import plot_labels as plot_labels
+from .reports.figures.gallery import plot_odds_ratios as plot_odds_ratios
 from .reports.figures.gallery import plot_pairs as plot_pairs
 from .reports.figures.gallery import plot_posterior as plot_posterior
 from .reports.figures.gallery import plot_profiles as plot_profiles

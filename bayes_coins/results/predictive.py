@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import expit
 
 from bayes_coins.results.comparison import Comparison
-from em_baseline.arrays import Floats, Ints, evenly_spaced
-from em_baseline.data.patterns import Patterns
+from em_baseline.arrays import Bools, Floats, Ints, evenly_spaced
+from em_baseline.data.patterns import Cells, Patterns
 from em_baseline.model.blocks import Role
 from em_baseline.model.generating import replicate, some_units
 from em_baseline.model.part import Shortcut
@@ -51,6 +51,8 @@ class Funnel:
 def suits_a_funnel(comparison: Comparison) -> bool:
     """Say whether each coin has one rate for all units, and the units' tosses range widely."""
     problem = comparison.problem
+    if len(problem.space.items) > 1 or problem.space.dice:
+        return False
     patterns = problem.patterns.tossed
     # A funnel shows each coin alone, so what acts on the weights does not matter to it.
     rates_are_alike = all(
@@ -121,6 +123,7 @@ class _Replicator:
     units: Patterns
     edges: Floats
     by_unit: bool
+    item: int | None  # if set, only this item's cells are counted
     rng: np.random.Generator
 
     def counts(self, points: Floats) -> Floats:
@@ -133,8 +136,9 @@ class _Replicator:
         if self.by_unit:
             shares = np.bincount(units.owner, heads) / units.tosses
         else:
-            shares = heads / np.maximum(units.kinds.tosses[units.members], 1)
-            coin = coin[units.owner]
+            counted = _are_counted(units.cells, self.item)
+            shares = heads[counted] / units.cells.tosses[counted]
+            coin = coin[units.owner[counted]]
         # Each coin has a slot for each bin, and one at either end for what lies outside them.
         n_slots = self.edges.size + 1
         slot = coin * n_slots + np.searchsorted(self.edges, shares)
@@ -142,8 +146,15 @@ class _Replicator:
         return counts[:, 1:-1]
 
 
-def histogram(comparison: Comparison) -> Histogram:
-    """Count the data's shares of heads, and those in replicates of it that the fit draws."""
+def _are_counted(cells: Cells, item: int | None) -> Bools:
+    """Say which cells have tosses and, if an item is given, belong to it."""
+    if item is None:
+        return cells.tosses > 0
+    return np.asarray((cells.tosses > 0) & (cells.item == item))
+
+
+def histogram(comparison: Comparison, item: int | None = None) -> Histogram:
+    """Count the shares of heads, in all items or in one, in the data and in replicates of it."""
     problem = comparison.problem
     if comparison.tree is not None:
         problem, draws = comparison.sampled()
@@ -151,7 +162,8 @@ def histogram(comparison: Comparison) -> Histogram:
     patterns = problem.patterns.tossed
     # Yes-or-no answers have no rate of their own, so there a unit's total is shown.
     by_unit = bool(patterns.kinds.tosses.max() == 1 or patterns.lengths.max() == 1)
-    heads, tosses, counts = _observations(patterns, by_unit=by_unit)
+    by_unit = by_unit and item is None
+    heads, tosses, counts = _observations(patterns, item, by_unit=by_unit)
     edges, common_tosses = _bins(heads, tosses, float(counts.sum()))
     observed, _ = np.histogram(heads / tosses, edges, weights=counts)
 
@@ -162,6 +174,7 @@ def histogram(comparison: Comparison) -> Histogram:
         units=units,
         edges=edges,
         by_unit=by_unit,
+        item=item,
         rng=np.random.default_rng(comparison.seed),
     )
     affordable = _CELLS_IN_ALL_REPLICATES // units.members.size + 1
@@ -192,11 +205,13 @@ def histogram(comparison: Comparison) -> Histogram:
     )
 
 
-def _observations(patterns: Patterns, *, by_unit: bool) -> tuple[Ints, Ints, np.ndarray]:
+def _observations(
+    patterns: Patterns, item: int | None, *, by_unit: bool
+) -> tuple[Ints, Ints, np.ndarray]:
     """Return the heads and tosses of the distinct units or cells, and the count of each."""
     if by_unit:
         return patterns.heads, patterns.tosses, patterns.counts
-    occurs = patterns.kind_counts > 0
+    occurs = (patterns.kind_counts > 0) & _are_counted(patterns.kinds, item)
     cells = patterns.kinds.take(occurs)
     return cells.heads, cells.tosses, patterns.kind_counts[occurs]
 

@@ -1,23 +1,23 @@
 """Figures of how EM and the sampler reached their answers."""
 
+from typing import Unpack
+
 import arviz_plots
 import numpy as np
 import xarray as xr
-from arviz_stats.base import array_stats
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from bayes_coins.posterior.renaming import before_naming, name_coins
 from bayes_coins.reports.figures.plotted import (
     ComparisonOrTree,
     PlottedParameter,
-    parameters_of_tree,
     plotted_parameters,
 )
 from bayes_coins.reports.figures.style import (
     GREY,
     INK,
+    Look,
     figure_of,
     given_or_new_axes,
     literal,
@@ -29,7 +29,6 @@ from bayes_coins.reports.names import height_name
 from bayes_coins.results.comparison import Comparison
 from em_baseline.arrays import evenly_spaced
 from em_baseline.checks import InputError
-from em_baseline.model.blocks import Block
 
 _MOST_STEPS = 1000  # a longer path is thinned to this many
 _FIRST_STEPS = 100  # these are never thinned, since most of the climb is in them
@@ -40,7 +39,7 @@ _MOST_TRACES = 6  # as many as fit on a page
 
 
 @styled
-def plot_steps(comparison: Comparison, ax: Axes | None = None) -> Figure:
+def plot_steps(comparison: Comparison, ax: Axes | None = None, **look: Unpack[Look]) -> Figure:
     """Draw what EM climbs, the log likelihood or the log posterior, by step.
 
     If the path ends below the best optimum that is known, a dashed line marks that optimum.
@@ -51,6 +50,8 @@ def plot_steps(comparison: Comparison, ax: Axes | None = None) -> Figure:
         A result with an EM fit.
     ax : Axes, optional
         Where to draw. By default a new figure is made.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -90,7 +91,7 @@ def plot_steps(comparison: Comparison, ax: Axes | None = None) -> Figure:
 
 
 @styled
-def plot_chains(source: ComparisonOrTree) -> Figure:
+def plot_chains(source: ComparisonOrTree, **look: Unpack[Look]) -> Figure:
     """Draw ArviZ's trace plot of up to six free parameters.
 
     These are the thetas (with items, each coin's first), and then such parameters as spreads and
@@ -100,6 +101,8 @@ def plot_chains(source: ComparisonOrTree) -> Figure:
     ----------
     source : Comparison or DataTree
         A result with a posterior, or a tree of draws.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -115,56 +118,6 @@ def plot_chains(source: ComparisonOrTree) -> Figure:
     return figure
 
 
-@styled
-def plot_label_switching(source: ComparisonOrTree) -> Figure:
-    """Draw the chains as they were sampled beside the same chains once named, with both R-hats.
-
-    Parameters
-    ----------
-    source : Comparison or DataTree
-        A result with a posterior, a tree from `sample`, or a tree whose coins have not been named.
-
-    Returns
-    -------
-    Figure
-        A new figure, with a row of two panels for each parameter that `plot_chains` shows.
-    """
-    tree, blocks = _tree_and_blocks(source)
-    raw_tree = before_naming(tree)
-    named_tree = tree if _is_named(tree) else name_coins(tree)
-    named_parameters = _worth_tracing(parameters_of_tree(named_tree, blocks))
-    raw_parameters = {raw.name: raw for raw in parameters_of_tree(raw_tree, blocks)}
-
-    figure = new_figure(0.6 + 1.35 * len(named_parameters))
-    axes = figure.subplots(len(named_parameters), 2, sharex=True, sharey="row", squeeze=False)
-    for (left, right), named in zip(axes, named_parameters, strict=True):
-        raw = raw_parameters.get(named.name, named)
-        _draw_trace(left, raw, title=_title_with_r_hat(raw, "as drawn"))
-        _draw_trace(right, named, title=_title_with_r_hat(named, "named"))
-    for ax in axes[-1]:
-        ax.set_xlabel("draw")
-    return figure
-
-
-def _tree_and_blocks(source: ComparisonOrTree) -> tuple[xr.DataTree, tuple[Block, ...]]:
-    """Return the draws, and the model's blocks if they are known."""
-    if isinstance(source, Comparison):
-        tree = source.tree
-        blocks = source.problem.space.blocks
-    else:
-        tree = source
-        blocks = ()
-    if tree is None:
-        raise InputError("This result has no draws.")
-    return tree, blocks
-
-
-def _is_named(tree: xr.DataTree) -> bool:
-    """Say whether `sample` or `compare` made this tree, and named its coins."""
-    # The attribute "named" is there only to say "no".
-    return "labels" in tree.children and "named" not in tree["posterior"].attrs
-
-
 def _worth_tracing(parameters: list[PlottedParameter]) -> list[PlottedParameter]:
     """Return each coin's first free parameter, and then those that modify the thetas."""
     sampled = [parameter for parameter in parameters if parameter.draws is not None]
@@ -174,15 +127,6 @@ def _worth_tracing(parameters: list[PlottedParameter]) -> list[PlottedParameter]
     modifiers = [parameter for parameter in sampled if parameter.kind.modifies_theta]
     modifiers = [parameter for parameter in modifiers if parameter not in leading]
     return (leading + modifiers)[:_MOST_TRACES]
-
-
-def _title_with_r_hat(parameter: PlottedParameter, state: str) -> str:
-    assert parameter.draws is not None
-    title = f"{literal(parameter.name, 20)}, {state}"
-    n_chains, n_draws = parameter.draws.shape
-    if n_chains > 1 and n_draws > 1:
-        title += f": R-hat {array_stats.rhat(parameter.draws):.2f}"
-    return title
 
 
 def _draw_trace(ax: Axes, parameter: PlottedParameter, title: str) -> None:

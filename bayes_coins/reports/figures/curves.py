@@ -1,13 +1,16 @@
 """Figures of what the covariates do."""
 
+from typing import Unpack
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayes_coins.reports.figures.legends import Legend, coin_legend, handle, legend_above_panels
+from bayes_coins.reports.figures.legends import Legend, coin_legend, handle, legend_below_panels
 from bayes_coins.reports.figures.rounds import likeliest_coins
 from bayes_coins.reports.figures.style import (
     INK,
+    Look,
     dodge,
     literal,
     new_panels,
@@ -35,7 +38,7 @@ _EM_OFFSET = 0.05  # so that EM's marker does not hide the posterior's
 
 
 @styled
-def plot_covariates(comparison: Comparison) -> Figure:
+def plot_covariates(comparison: Comparison, **look: Unpack[Look]) -> Figure:
     """Draw each coin's theta along each covariate, over the rounds' shares of heads.
 
     The other covariates are held at their reference. A round has the colour of its likeliest coin.
@@ -45,6 +48,8 @@ def plot_covariates(comparison: Comparison) -> Figure:
     ----------
     comparison : Comparison
         A result with covariates on theta.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -68,12 +73,12 @@ def plot_covariates(comparison: Comparison) -> Figure:
             x += dodge(coins, len(comparison.coins), _DODGE_WIDTH) + jitter
         _draw_cells(ax, x, cells, coins)
         _draw_curve(ax, curve, len(comparison.coins), quantity)
-    legend_above_panels(figure, _legend(comparison))
+    legend_below_panels(figure, _legend(comparison))
     return figure
 
 
 @styled
-def plot_weights(comparison: Comparison) -> Figure:
+def plot_weights(comparison: Comparison, **look: Unpack[Look]) -> Figure:
     """Draw each coin's weight along each of the weights' covariates.
 
     The other covariates are held at their reference.
@@ -82,6 +87,8 @@ def plot_weights(comparison: Comparison) -> Figure:
     ----------
     comparison : Comparison
         A result with covariates on the weights.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -94,8 +101,10 @@ def plot_weights(comparison: Comparison) -> Figure:
     figure, axes = new_panels(len(curves), height=3.4 if len(curves) == 1 else 2.8)
     for ax, curve in zip(axes, curves, strict=True):
         _draw_curve(ax, curve, len(comparison.coins), "weight")
-        ax.set_ylim(-0.03, 1.03)
-    legend_above_panels(figure, _legend(comparison))
+    for ax in axes[1:]:
+        ax.sharey(axes[0])
+    axes[0].autoscale(axis="y")
+    legend_below_panels(figure, _legend(comparison))
     return figure
 
 

@@ -4,6 +4,7 @@ In a panel, the density rises from 0 to a height of 1, and the intervals hang be
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from scipy.special import betaln, xlog1py, xlogy
 
 from bayes_coins.reports.figures.plotted import (
+    BlockKind,
     ComparisonOrTree,
     IntervalEstimate,
     PlottedParameter,
@@ -20,6 +22,7 @@ from bayes_coins.reports.figures.plotted import (
 from bayes_coins.reports.figures.style import (
     GREY,
     INK,
+    Look,
     figure_of,
     literal,
     new_figure,
@@ -29,28 +32,53 @@ from bayes_coins.reports.figures.style import (
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError
 from em_baseline.model.blocks import Beta, Dirichlet, Entry
+from em_baseline.model.dice import Dice
 
 _MOST_IN_A_COLUMN = 20  # panels, which already make a figure several pages long
 _BULK = (0.001, 0.999)  # quantiles; the few draws beyond would squeeze the curve into a spike
 _FEWEST_DRAWS = 20  # fewer give no density worth drawing
 _NARROWEST_BULK = 1e-14  # draws that lie closer together differ only by rounding
 _NARROW_AXIS = 0.004  # within this range the ticks have so many digits that fewer fit
+_WIDE_AXIS = 0.5  # past this range they have so few that more fit
 _EDGE = 1e-15  # a prior is drawn this far inside 0 and 1, where it may be infinite
 
 
+class _Panel(NamedTuple):
+    """The parameters that are drawn on one pair of axes."""
+
+    title: str
+    parameters: list[PlottedParameter]
+
+    @property
+    def kind(self) -> BlockKind:
+        """The block that they all belong to."""
+        return self.parameters[0].kind
+
+    @property
+    def n_rows(self) -> int:
+        """Its height, counted in panels of one parameter."""
+        return 1 + len(self.parameters) // 3
+
+
 @styled
-def plot_posterior(source: ComparisonOrTree, axes: Sequence[Axes] | None = None) -> Figure:
+def plot_posterior(
+    source: ComparisonOrTree, axes: Sequence[Axes] | None = None, **look: Unpack[Look]
+) -> Figure:
     """Draw each free parameter's posterior, with EM's estimate and both intervals.
 
-    The thetas share one scale, and so do the weights. A prior that is not flat is dashed. With
-    items, the thetas are left to `plot_profiles` unless nothing else is free.
+    The thetas share one scale. The weights share one panel, where of two only the smaller is drawn,
+    since the other mirrors it. A prior that is not flat is dashed. With items, the thetas are left
+    to `plot_profiles` unless nothing else is free.
 
     Parameters
     ----------
     source : Comparison or DataTree
         A result, or a tree of draws. A tree gives only the posterior, with its 95% interval.
     axes : sequence of Axes, optional
-        Where to draw: one for each parameter, the thetas first. By default a new figure is made.
+        Where to draw: one for each theta, one for the weights, and one for each further parameter.
+        By default a new figure is made.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -63,58 +91,88 @@ def plot_posterior(source: ComparisonOrTree, axes: Sequence[Axes] | None = None)
     >>> rounds = bc.Rounds(heads=[5, 9, 8, 4, 7], tosses=10)
     >>> figure = bc.plot_posterior(bc.compare(rounds, engine="exact", seed=1))
     >>> [ax.get_title("left") for ax in figure.axes]
-    ['theta A', 'theta B', 'weight A', 'weight B']
+    ['theta A', 'theta B', 'weight B (A has the rest)']
     """
     free = plotted_parameters(source)
     if not free:
         raise InputError("Every theta and weight is fixed, so there is nothing to draw.")
     shown = [parameter for parameter in free if not parameter.is_item_theta] or free
 
+    panels = _in_panels(shown)
     if axes is None:
-        columns = _in_columns(shown)
-        shown = [parameter for column in columns for parameter in column]
+        columns = _in_columns(panels)
+        panels = [panel for column in columns for panel in column]
         axes = _new_axes(columns)
-    panels = np.ravel(np.array(axes))
-    if panels.size != len(shown):
-        raise InputError(f"axes has {panels.size} panels; this result needs {len(shown)}.")
-    for ax, parameter in zip(panels, shown, strict=True):
-        counterparts = [other for other in shown if other.is_counterpart_of(parameter)]
-        _draw_panel(ax, parameter, _common_limits(counterparts))
-    return figure_of(panels[-1])
+    flat_axes = np.ravel(np.array(axes))
+    if flat_axes.size != len(panels):
+        raise InputError(f"axes has {flat_axes.size} panels; this result needs {len(panels)}.")
+    for ax, panel in zip(flat_axes, panels, strict=True):
+        on_this_scale = panel.parameters
+        if not panel.kind.is_weights:
+            first = panel.parameters[0]
+            on_this_scale = [other for other in shown if other.is_counterpart_of(first)]
+        _draw_panel(ax, panel, _common_limits(on_this_scale))
+    return figure_of(flat_axes[-1])
 
 
-def _in_columns(parameters: list[PlottedParameter]) -> list[list[PlottedParameter]]:
+def _in_panels(parameters: list[PlottedParameter]) -> list[_Panel]:
+    """Give each parameter a panel, except that the weights share one."""
+    weights = [parameter for parameter in parameters if parameter.kind.is_weights]
+    panels = []
+    for parameter in parameters:
+        if not parameter.kind.is_weights:
+            panels.append(_Panel(literal(parameter.name, 40), [parameter]))
+        elif parameter is weights[0]:
+            panels.append(_panel_of_weights(weights))
+    return panels
+
+
+def _panel_of_weights(weights: list[PlottedParameter]) -> _Panel:
+    if len(weights) != 2:
+        return _Panel(f"{weights[0].noun}s", weights)
+    smaller, larger = sorted(weights, key=lambda weight: weight.estimates[0].value)
+    title = f"{literal(smaller.name, 20)} ({literal(larger.coin, 10)} has the rest)"
+    return _Panel(title, [smaller])
+
+
+def _in_columns(panels: list[_Panel]) -> list[list[_Panel]]:
     """Set the thetas beside the weights, and put each further block below the shorter column."""
     thetas = []
     weights = []
-    further_blocks: dict[str, list[PlottedParameter]] = {}
-    for parameter in parameters:
-        if parameter.kind.is_theta:
-            thetas.append(parameter)
-        elif parameter.kind.is_weights:
-            weights.append(parameter)
+    further_blocks: dict[str, list[_Panel]] = {}
+    for panel in panels:
+        if panel.kind.is_theta:
+            thetas.append(panel)
+        elif panel.kind.is_weights:
+            weights.append(panel)
         else:
-            further_blocks.setdefault(parameter.kind.name, []).append(parameter)
+            further_blocks.setdefault(panel.kind.name, []).append(panel)
 
     columns = [thetas, weights] if thetas else [weights, []]
     for block in further_blocks.values():
-        shorter = min(columns, key=len)
+        shorter = min(columns, key=_n_rows)
         shorter.extend(block)
     return [column[:_MOST_IN_A_COLUMN] for column in columns if column]
 
 
-def _new_axes(columns: list[list[PlottedParameter]]) -> list[Axes]:
+def _n_rows(column: list[_Panel]) -> int:
+    return sum(panel.n_rows for panel in column)
+
+
+def _new_axes(columns: list[list[_Panel]]) -> list[Axes]:
     """Make a figure, and return its axes column by column."""
-    n_rows = max(len(column) for column in columns)
-    has_draws = columns[0][0].draws is not None
+    n_rows = max(_n_rows(column) for column in columns)
+    has_draws = columns[0][0].parameters[0].draws is not None
     row_height = 1.5 if has_draws else 1.0
     figure = new_figure(0.2 + n_rows * row_height)
     grid = figure.add_gridspec(n_rows, len(columns))
-    return [
-        figure.add_subplot(grid[row, place])
-        for place, column in enumerate(columns)
-        for row in range(len(column))
-    ]
+    axes = []
+    for place, column in enumerate(columns):
+        row = 0
+        for panel in column:
+            axes.append(figure.add_subplot(grid[row : row + panel.n_rows, place]))
+            row += panel.n_rows
+    return axes
 
 
 def _common_limits(parameters: list[PlottedParameter]) -> tuple[float, float]:
@@ -133,33 +191,46 @@ def _common_limits(parameters: list[PlottedParameter]) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _draw_panel(ax: Axes, parameter: PlottedParameter, limits: tuple[float, float]) -> None:
+def _draw_panel(ax: Axes, panel: _Panel, limits: tuple[float, float]) -> None:
     top = 0.0
-    if parameter.draws is not None:
-        top = 1.05
-        peak = _draw_density(ax, parameter.draws.ravel(), parameter.colour)
-        prior = _informative_prior(parameter.entry) if parameter.entry else None
-        if peak and prior:
-            _draw_prior(ax, prior, peak, limits)
-
-    estimates = parameter.estimates
-    heights = -0.2 - 0.3 * np.arange(len(estimates))
-    for height, estimate in zip(heights, estimates, strict=True):
-        is_main = estimate.is_posterior or len(estimates) == 1
-        colour = parameter.colour if is_main else INK
-        ends = np.clip(estimate.interval, *limits)
-        ax.plot(ends, [height, height], color=colour, linewidth=2, solid_capstyle="butt")
-        value = np.clip(estimate.value, *limits)
-        marker = _marker(estimate, limits)
-        ax.plot(value, height, marker, color=colour, markersize=5.5, clip_on=False)
+    heights: list[float] = []
+    names = []
+    for parameter in panel.parameters:
+        if parameter.draws is not None:
+            top = 1.05
+            peak = _draw_density(ax, parameter.draws.ravel(), parameter.colour)
+            prior = _informative_prior(parameter.entry) if parameter.entry else None
+            if peak and prior:
+                _draw_prior(ax, prior, peak, limits)
+        for estimate in parameter.estimates:
+            height = -0.2 - 0.3 * len(heights)
+            is_main = estimate.is_posterior or len(parameter.estimates) == 1
+            _draw_interval(ax, estimate, height, parameter.colour if is_main else INK, limits)
+            heights.append(height)
+            if len(panel.parameters) > 1:
+                names.append(f"{literal(parameter.coin, 12)}, {estimate.method}")
+            else:
+                names.append(estimate.method)
 
     ax.set(xlim=limits, ylim=(heights[-1] - 0.18, top))
-    ax.set_yticks(heights, [estimate.method for estimate in estimates], fontsize=9)
+    ax.set_yticks(heights, names, fontsize="small")
     ax.tick_params(left=False)
     ax.spines["left"].set_visible(False)
     low, high = limits
-    plain_ticks(ax.xaxis, 4 if high - low > _NARROW_AXIS else 3)
-    ax.set_title(literal(parameter.name, 40), loc="left")
+    if high - low > _WIDE_AXIS:
+        plain_ticks(ax.xaxis, 6)
+    else:
+        plain_ticks(ax.xaxis, 4 if high - low > _NARROW_AXIS else 3)
+    ax.set_title(panel.title, loc="left")
+
+
+def _draw_interval(
+    ax: Axes, estimate: IntervalEstimate, height: float, colour: str, limits: tuple[float, float]
+) -> None:
+    ends = np.clip(estimate.interval, *limits)
+    ax.plot(ends, [height, height], color=colour, linewidth=2, solid_capstyle="butt")
+    value = np.clip(estimate.value, *limits)
+    ax.plot(value, height, _marker(estimate, limits), color=colour, markersize=5.5, clip_on=False)
 
 
 def _marker(estimate: IntervalEstimate, limits: tuple[float, float]) -> str:
@@ -189,6 +260,8 @@ def _draw_density(ax: Axes, draws: Floats, colour: str) -> float | None:
 
 def _informative_prior(entry: Entry) -> tuple[float, float] | None:
     """Return the two counts of a number's Beta prior; None if it is flat, or is not a Beta."""
+    if isinstance(entry.block.transform, Dice):  # its Betas are the steps', and not the answers'
+        return None
     match entry.block.prior:
         case Beta(heads, tails):
             alpha = float(heads[entry.coin, entry.place])
@@ -212,4 +285,4 @@ def _draw_prior(
     grid = np.linspace(max(low, _EDGE), min(high, 1 - _EDGE), 200)
     log_density = xlogy(alpha - 1, grid) + xlog1py(beta - 1, -grid) - betaln(alpha, beta)
     ax.plot(grid, np.exp(log_density) / peak, "--", color=GREY, linewidth=1.2)
-    ax.text(1, 1.03, "- - prior", color=GREY, fontsize=9, ha="right", transform=ax.transAxes)
+    ax.text(1, 1.03, "- - prior", color=GREY, fontsize="small", ha="right", transform=ax.transAxes)

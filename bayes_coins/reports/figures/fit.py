@@ -1,16 +1,27 @@
 """The data against the fit."""
 
+from typing import Unpack
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from bayes_coins.reports.figures.legends import Legend, handle, legend_above_axes
+from bayes_coins.reports.figures.item_fit import MOST_PANELS, answer_panels, yes_or_no_panels
+from bayes_coins.reports.figures.legends import (
+    Legend,
+    handle,
+    legend_above_axes,
+    legend_below_panels,
+)
 from bayes_coins.reports.figures.style import (
     INK,
+    Look,
     figure_of,
     given_or_new_axes,
     literal,
+    new_panels,
+    note_cut,
     palette_colour,
     plain_ticks,
     styled,
@@ -29,19 +40,25 @@ _BAND_COLOUR = "#f5e9a8"  # a pale yellow, which shows through the grey bars
 
 
 @styled
-def plot_fit(comparison: Comparison, ax: Axes | None = None) -> Figure:
+def plot_fit(comparison: Comparison, ax: Axes | None = None, **look: Unpack[Look]) -> Figure:
     """Draw the data against the fit: a histogram or, where sizes vary a lot, a funnel.
 
     The histogram has the counts that each coin and the whole mixture are expected to give and, if
     there is a posterior, a predictive band. The funnel has each unit's share of heads against its
     tosses, within a band for each coin.
 
+    With items there is a panel for each of the first twelve. Where an item is a yes or a no, or has
+    answers, its panel splits the units by what their other items say, since any fit matches the
+    item's plain totals.
+
     Parameters
     ----------
     comparison : Comparison
         A result of either method, or of both.
     ax : Axes, optional
-        Where to draw. By default a new figure is made.
+        Where to draw, with all items together. By default a new figure is made.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -58,11 +75,21 @@ def plot_fit(comparison: Comparison, ax: Axes | None = None) -> Figure:
     """
     if not comparison.rounds.total_tosses:
         raise InputError("There are no tosses to draw.")
+    space = comparison.problem.space
+    if space.dice:
+        if ax is not None:
+            raise InputError("The fit of answers has a panel for each item, so it takes no ax.")
+        return answer_panels(comparison, space.dice)
+    if ax is None and len(space.items) > 1:
+        if comparison.problem.patterns.kinds.tosses.max() == 1:
+            return yes_or_no_panels(comparison)
+        return _histograms_by_item(comparison)
+
     ax = given_or_new_axes(ax, height=4.0)
     if suits_a_funnel(comparison):
         legend = _draw_funnel(ax, comparison)
     else:
-        legend = _draw_histogram(ax, comparison)
+        legend = _draw_histogram(ax, comparison, histogram(comparison))
     legend_above_axes(ax, legend)
     return figure_of(ax)
 
@@ -70,8 +97,21 @@ def plot_fit(comparison: Comparison, ax: Axes | None = None) -> Figure:
 # The histogram
 
 
-def _draw_histogram(ax: Axes, comparison: Comparison) -> Legend:
-    counts = histogram(comparison)
+def _histograms_by_item(comparison: Comparison) -> Figure:
+    items = comparison.problem.space.items
+    patterns = comparison.problem.patterns.tossed
+    occurs = (patterns.kind_counts > 0) & (patterns.kinds.tosses > 0)
+    shown = np.unique(patterns.kinds.item[occurs])[:MOST_PANELS].tolist()
+    figure, axes = new_panels(len(shown), height=3.2 if len(shown) <= 2 else 2.1)
+    for ax, item in zip(axes, shown, strict=True):
+        legend = _draw_histogram(ax, comparison, histogram(comparison, item))
+        ax.set_title(literal(items[item], 36), loc="left")
+    note_cut(axes[-1], len(shown), len(items), "items")
+    legend_below_panels(figure, legend)
+    return figure
+
+
+def _draw_histogram(ax: Axes, comparison: Comparison, counts: Histogram) -> Legend:
     edges = counts.edges
     if counts.tosses:  # then the axis counts heads, and not their share
         edges = edges * counts.tosses
@@ -108,7 +148,9 @@ def _label_histogram(ax: Axes, counts: Histogram, words: Vocabulary) -> None:
         ax.set_xlabel(f"{heads} out of {counts.tosses}")
         plain_ticks(ax.xaxis, 10, integer=True)
     else:
-        ax.set_xlabel(f"share of {heads} in the {counted}")
+        ax.set_xlabel(
+            f"share of {heads} in the {counted}" if counts.by_unit else f"share of {heads}"
+        )
         plain_ticks(ax.xaxis, 5)
     ax.set(ylabel=f"{counted}s", ylim=(0, None))
     plain_ticks(ax.yaxis, 5, integer=True)

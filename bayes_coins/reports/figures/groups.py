@@ -1,5 +1,7 @@
 """The figure of groups that were fitted one by one."""
 
+from typing import Unpack
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from bayes_coins.reports.figures.legends import Legend, legend_above_axes
 from bayes_coins.reports.figures.style import (
+    Look,
     dodge,
     figure_of,
     given_or_new_axes,
@@ -28,11 +31,11 @@ _DODGE_WIDTH = 0.4  # that the coins share at each group, where the groups lie 1
 
 
 @styled
-def plot_groups(groups: Groups, ax: Axes | None = None) -> Figure:
+def plot_groups(groups: Groups, ax: Axes | None = None, **look: Unpack[Look]) -> Figure:
     """Draw each group's thetas with their intervals: the posterior's, or else EM's.
 
     More than 40 groups are not named, but sorted by their first theta. With items, only the first
-    item is shown.
+    item is shown, and with answers only its first answer.
 
     Parameters
     ----------
@@ -40,6 +43,8 @@ def plot_groups(groups: Groups, ax: Axes | None = None) -> Figure:
         The result of `compare_by`. Groups without a fit are left out.
     ax : Axes, optional
         Where to draw. By default a new figure is made.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -107,6 +112,8 @@ def _label_axes(ax: Axes, groups: Groups, *, named: bool) -> None:
 
     first = next(iter(comparisons.values()))
     quantity = first.words.theta
-    if first.problem.space.items:
+    if first.problem.space.dice:
+        quantity += f" of {literal(first.problem.space.theta.labels[0], 40)}"
+    elif first.problem.space.items:
         quantity += f" in {literal(first.problem.space.items[0])}"
     ax.set_xlabel(f"{quantity}, with its {interval_name(groups.settings['level'])}")

@@ -4,6 +4,7 @@ A window is the part of their plane that is shown: an array (axis, 2) of each ax
 """
 
 from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,6 +20,7 @@ from bayes_coins.reports.figures.style import (
     GREY,
     INK,
     SKY_BLUE,
+    Look,
     figure_of,
     given_or_new_axes,
     literal,
@@ -39,11 +41,16 @@ _MOST_WIDENING = 4  # times; in a window widened further, the posterior would sh
 
 @styled
 def plot_joint(
-    source: ComparisonOrTree, ax: Axes | None = None, *, coins: Sequence[str] | None = None
+    source: ComparisonOrTree,
+    ax: Axes | None = None,
+    *,
+    coins: Sequence[str] | None = None,
+    **look: Unpack[Look],
 ) -> Figure:
     """Draw two thetas' joint posterior over the likelihood's contours, with EM's path and optima.
 
-    At each point of the contours, the other parameters are refitted.
+    At each point of the contours, the other parameters are refitted. The path is drawn if EM was
+    given a start.
 
     Parameters
     ----------
@@ -54,6 +61,8 @@ def plot_joint(
     coins : sequence of str, optional
         The names of the two coins, for x and for y. By default they are the first two whose thetas
         are free.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -78,9 +87,13 @@ def plot_joint(
         pair = (x_theta.entry.coin, y_theta.entry.coin)
         if source.em:
             path, optima = _path_and_optima(source.em, pair)
-            window = _widened(window, path)
+            if source.em.from_start:
+                window = _widened(window, path)
             window = _widened(window, optima)
-            legend += _draw_em(ax, path, optima)
+            # The search's own steps are leaps from a random start, and would explain nothing.
+            if source.em.from_start:
+                legend += _draw_path(ax, path, window)
+            legend += _draw_optima(ax, path[-1], optima)
         legend += _draw_contours(ax, source, pair, window)
         legend += _draw_diagonal(ax, source, pair, window)
 
@@ -96,11 +109,10 @@ def plot_joint(
 def _chosen_thetas(
     source: ComparisonOrTree, coins: Sequence[str] | None
 ) -> tuple[PlottedParameter, PlottedParameter]:
-    free_thetas = {
-        parameter.coin: parameter
-        for parameter in plotted_parameters(source)
-        if parameter.kind.is_theta and not parameter.is_item_theta
-    }
+    parameters = plotted_parameters(source)
+    if any(parameter.is_item_theta for parameter in parameters):
+        raise InputError("A joint plot is for results without items or answers; use plot_profiles.")
+    free_thetas = {parameter.coin: parameter for parameter in parameters if parameter.kind.is_theta}
     names = list(coins or list(free_thetas)[:2])
     if len(names) != 2 or len(set(names)) != 2 or not set(names) <= set(free_thetas):
         raise InputError("A joint plot needs two different coins, each with one free theta.")
@@ -159,13 +171,23 @@ def _draw_posterior(ax: Axes, draws: Floats) -> Legend:
     return [(handle("o", SKY_BLUE, markersize=4), "posterior draws")]
 
 
-def _draw_em(ax: Axes, path: Floats, optima: Floats) -> Legend:
-    steps = path[evenly_spaced(len(path), _MOST_STEPS)]
+def _draw_path(ax: Axes, path: Floats, window: Floats) -> Legend:
+    """Draw EM's steps from the last time that they entered the window."""
+    outside = ((path < window[:, 0]) | (path > window[:, 1])).any(axis=1)
+    first = np.flatnonzero(outside).max(initial=-1) + 1
+    steps = path[first:]
+    if len(steps) < 2:
+        return []
+    steps = steps[evenly_spaced(len(steps), _MOST_STEPS)]
     ax.plot(steps[:, 0], steps[:, 1], ".-", color=INK, linewidth=1, markersize=4)
+    text = "EM's path" if first == 0 else f"EM from step {first}"
+    return [(handle(".", linestyle="-"), text)]
+
+
+def _draw_optima(ax: Axes, estimate: Floats, optima: Floats) -> Legend:
     ax.plot(optima[:, 0], optima[:, 1], "o", markerfacecolor="none", color=INK, markersize=12)
-    ax.plot(path[-1, 0], path[-1, 1], "D", color=INK, markersize=6)
+    ax.plot(estimate[0], estimate[1], "D", color=INK, markersize=6)
     return [
-        (handle(".", linestyle="-"), "EM's path"),
         (handle("D"), "EM's estimate"),
         (handle("o", markerfacecolor="none", markersize=10), "optimum"),
     ]
@@ -185,7 +207,7 @@ def _draw_contours(
         return []
 
     lines = ax.contour(x, y, heights - top, levels, colors=GREY, linewidths=0.8, linestyles="solid")
-    for text in ax.clabel(lines, fmt="%g", fontsize=8, inline=False):
+    for text in ax.clabel(lines, fmt="%g", fontsize="x-small", inline=False):
         text.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.5})
     name = "log posterior" if objective.prior else "log likelihood"
     return [(handle(colour=GREY, linestyle="-"), name)]

@@ -34,8 +34,8 @@ class BlockKind(NamedTuple):
 
     @property
     def is_theta(self) -> bool:
-        """Whether this is the block of the thetas."""
-        return self.name == "theta"
+        """Whether this is the block of the thetas, or of the answers' chances in their place."""
+        return self.name in ("theta", "chances")
 
     @property
     def is_weights(self) -> bool:
@@ -51,6 +51,7 @@ class BlockKind(NamedTuple):
 # A plain tree may hold any variables of the user's, so those to draw are known by their names.
 _KINDS_IN_A_PLAIN_TREE = (
     BlockKind("theta", "theta", Role.RATE),
+    BlockKind("chances", "chance", Role.RATE),
     BlockKind("weights", "weight", Role.WEIGHT),
     BlockKind("spread", "spread", Role.DISPERSION),
     BlockKind("unit_sd", "unit sd", Role.DISPERSION),

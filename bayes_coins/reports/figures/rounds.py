@@ -1,14 +1,15 @@
 """The units' label probabilities, by both methods."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayes_coins.reports.figures.legends import Legend, handle, legend_above_axes
+from bayes_coins.reports.figures.legends import Legend, coin_legend, handle, legend_above_axes
 from bayes_coins.reports.figures.style import (
     GREY,
+    Look,
     dodge,
     figure_of,
     given_or_new_axes,
@@ -27,6 +28,7 @@ _MOST_POINTS = 3000  # more would only hide one another
 _MOST_TICK_TEXT = 55  # characters in all the rows' names, past which they are set upright
 _DODGE_WIDTH = 0.6  # that the coins share at each row, where the rows lie 1 apart
 _PROBABILITY_LIMITS = (-0.04, 1.04)  # so that the markers at 0 and 1 are whole
+_CERTAINTY_BINS = 20  # so that the last holds the probabilities over 0.95
 _LEAST_REACH = 0.05  # of the axis of differences, so that tiny ones look tiny
 
 _MARKER_BY_METHOD: dict[str, dict[str, Any]] = {
@@ -36,10 +38,11 @@ _MARKER_BY_METHOD: dict[str, dict[str, Any]] = {
 
 
 @styled
-def plot_labels(comparison: Comparison, ax: Axes | None = None) -> Figure:
+def plot_labels(comparison: Comparison, ax: Axes | None = None, **look: Unpack[Look]) -> Figure:
     """Draw both methods' label probabilities: by round if those are few, else as differences.
 
-    With many rounds and only one method, the probabilities are drawn against the share of heads.
+    With many rounds and only one method, the probabilities are drawn against the share of heads
+    or, with answers, as a histogram of how sure each unit's likeliest coin is.
 
     Parameters
     ----------
@@ -47,6 +50,8 @@ def plot_labels(comparison: Comparison, ax: Axes | None = None) -> Figure:
         A result of either method, or of both.
     ax : Axes, optional
         Where to draw. By default a new figure is made.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -56,13 +61,18 @@ def plot_labels(comparison: Comparison, ax: Axes | None = None) -> Figure:
     ax = given_or_new_axes(ax, height=3.6)
     rows = comparison.rows()
     names = comparison.coins
+    many_rows = len(comparison.rounds) > ALL_ROWS_UP_TO
+    if comparison.problem.space.dice and many_rows and len(rows.probabilities) == 1:
+        _draw_certainties(ax, comparison)
+        legend_above_axes(ax, coin_legend(names, marker="s"))
+        return figure_of(ax)
     if len(names) == 2:  # the second coin only mirrors the first
         names = names[:1]
     legend: Legend = [
         (handle("s", palette_colour(coin)), f"P({literal(name)})")
         for coin, name in enumerate(names)
     ]
-    if len(comparison.rounds) <= ALL_ROWS_UP_TO:
+    if not many_rows:
         legend += _draw_by_row(ax, rows, len(names))
     elif len(rows.probabilities) > 1:
         _draw_differences(ax, comparison, len(names))
@@ -100,6 +110,8 @@ def _draw_by_row(ax: Axes, rows: Rows, n_coins: int) -> Legend:
         f"{literal(name, 14)}: {patterns.heads[pattern]:,}/{patterns.tosses[pattern]:,}"
         for name, pattern in zip(row_names, pattern_of_row, strict=True)
     ]
+    if rows.problem.space.dice:  # answers have no heads to count
+        ticks = [literal(name, 14) for name in row_names]
     crowded = sum(len(tick) for tick in ticks) > _MOST_TICK_TEXT
     ax.set_xticks(range(n_rows), ticks, rotation=90 if crowded else 0)
     ax.set(xlabel=literal(heading), xlim=(-0.6, n_rows - 0.4))
@@ -136,6 +148,25 @@ def _draw_against_shares(ax: Axes, comparison: Comparison, n_coins: int) -> None
     words = comparison.words
     ax.set_xlabel(f"share of {literal(words.heads_noun)} in the {words.unit}")
     ax.set(ylabel="probability", ylim=_PROBABILITY_LIMITS)
+
+
+def _draw_certainties(ax: Axes, comparison: Comparison) -> None:
+    """Count the units by the probability of their likeliest coin, in that coin's colour."""
+    n_units = comparison.rows().problem.patterns.counts
+    (probabilities,) = comparison.rows().probabilities.values()
+    likeliest = likeliest_coins(comparison, np.arange(n_units.size))
+    certainty = np.nan_to_num(probabilities).max(axis=1).clip(0, 1)
+    coins = range(len(comparison.coins))
+    ax.hist(
+        [certainty[likeliest == coin] for coin in coins],
+        bins=_CERTAINTY_BINS,
+        range=(0, 1),
+        weights=[n_units[likeliest == coin] for coin in coins],
+        color=[palette_colour(coin) for coin in coins],
+        stacked=True,
+    )
+    words = comparison.words
+    ax.set(xlabel=f"probability of the likeliest {words.coin}", ylabel=f"{words.unit}s")
 
 
 def _patterns_to_show(patterns: Patterns, values: Floats) -> Ints:

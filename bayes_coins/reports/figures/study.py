@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -13,6 +13,7 @@ from bayes_coins.reports.figures.legends import handle
 from bayes_coins.reports.figures.style import (
     GREY,
     INK,
+    Look,
     literal,
     new_figure,
     palette_colour,
@@ -42,7 +43,7 @@ _TRUTH_LINESTYLES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
 
 
 @styled
-def plot_study(study: Study) -> Figure:
+def plot_study(study: Study, **look: Unpack[Look]) -> Figure:
     """Draw each metric against the number of rounds, averaged over the thetas.
 
     Each method has a colour, and each of the first six truths a line style. The bars reach two
@@ -52,6 +53,8 @@ def plot_study(study: Study) -> Figure:
     ----------
     study : Study
         The result of `study`.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
@@ -78,7 +81,7 @@ def plot_study(study: Study) -> Figure:
     _label_panels(axes, sizes=sorted(set(table["rounds"])))
     axes["coverage"].axhline(study.settings["level"], color=GREY, linewidth=0.8, zorder=0)
     n_columns = 2 if varying_columns else 4
-    figure.legend(handles.values(), handles.keys(), loc="outside upper left", ncols=n_columns)
+    figure.legend(handles.values(), handles.keys(), loc="outside lower left", ncols=n_columns)
     return figure
 
 

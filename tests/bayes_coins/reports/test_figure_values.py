@@ -147,8 +147,8 @@ def test_profiles_and_pairs():
     result = bc.compare(made.rounds, bc.Mixture(spread="none"), method="em")
     ax = bc.plot_profiles(result).axes[0]
     for coin, bars in enumerate(ax.collections):
-        assert draws_a_line(ax, result.em.theta[coin])
-        ends = np.array(bars.get_segments())[..., 0]
+        assert draws_a_line(ax, y=result.em.theta[coin])
+        ends = np.array(bars.get_segments())[..., 1]
         assert ends == pytest.approx(result.em.intervals().theta[coin])
     ax = bc.plot_pairs(result).axes[1]
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("share in item1", "share in item3")
@@ -185,3 +185,95 @@ def test_a_prior_that_is_not_flat():
     x, height = lines(bc.plot_posterior(result).axes[0])[1].T
     peak = beta.pdf(40 / 59, 41, 20)  # the posterior's, which is drawn at a height of 1
     assert height == pytest.approx(beta.pdf(x, 8, 3) / peak, rel=0.08)
+
+
+def test_a_profile_is_by_one_method_with_its_sizes():
+    made = bc.simulate([[0.8, 0.7, 0.9], [0.2, 0.3, 0.1]], rounds=40, tosses=3, seed=1)
+    result = bc.compare(made.rounds, bc.Mixture(spread="none"), engine="gibbs", seed=1)
+    theta, weights = (np.median(draws, axis=(0, 1)) for draws in result.draws())
+    by_method = {"posterior": (theta, weights), "em": (result.em.theta, result.em.weights)}
+    for method, (profiles, sizes) in by_method.items():
+        ax = bc.plot_profiles(result, method=method).axes[0]
+        assert np.array(lines(ax))[..., 1] == pytest.approx(profiles)
+        texts = [text.get_text() for text in ax.get_legend().get_texts()]
+        assert texts == [f"A ({sizes[0]:.0%})", f"B ({sizes[1]:.0%})"]
+
+
+def test_stacked_answers_and_confusions():
+    answers = {"tea": list("aaabcc"), "cake": list("abbbbc")}
+    rounds = bc.Rounds.from_answers(answers, labels=list("aaabbc"))
+    result = bc.compare(rounds, bc.Mixture(3), method="em")
+    bars = bc.plot_answers(result).axes[0].containers  # the first coin's, answer by answer
+    widths = np.array([[bar.get_width() for bar in of_answer] for of_answer in bars])
+    assert pytest.approx(np.array([[1, 0, 0], [1 / 3, 2 / 3, 0]]), abs=1e-6) == widths.T
+    assert [bar.get_x() for bar in bars[1]] == pytest.approx([1, 1 / 3], abs=1e-6)
+
+    result = bc.compare(rounds, bc.Mixture(3, raters=True), method="em")
+    table = bc.plot_answers(result).axes[1].images[0].get_array().data
+    assert table == pytest.approx(np.array([[1 / 3, 2 / 3, 0], [0, 1, 0], [0, 0, 1]]), abs=1e-6)
+
+
+@pytest.mark.parametrize("dose", [1, 2000])
+def test_an_odds_ratio_is_that_of_the_table(dose):
+    rounds = bc.Rounds([20, 40], 100, covariates={"dose": [0, dose]})
+    result = bc.compare(rounds, bc.Mixture(1, spread="none"), method="em")
+    ax = bc.plot_odds_ratios(result).axes[0]
+    ratio = (40 / 60) / (20 / 80)
+    name = ax.get_yticklabels()[0].get_text()
+    if dose == 1:
+        assert (name, ax.get_xscale()) == ("dose", "log")
+        assert draws_a_line(ax, ratio, tolerance=1e-4)
+    else:
+        assert name == "dose, per 1,000"
+        assert draws_a_line(ax, np.sqrt(ratio), tolerance=1e-4)
+    assert draws_a_line(ax, [1, 1])
+
+
+def test_a_histogram_for_each_item():
+    made = bc.simulate([[0.8, 0.1], [0.2, 0.4]], rounds=300, tosses=8, seed=1)
+    result = bc.compare(made.rounds, bc.Mixture(spread="none"), method="em", seed=1)
+    for item, ax in enumerate(bc.plot_fit(result).axes):
+        heights = [bar.get_height() for bar in ax.containers[0]]
+        assert heights == np.bincount(made.heads[:, item], minlength=9).tolist()
+        chances = binom.pmf(np.arange(9)[:, None], 8, result.em.theta[:, item])
+        expected = 300 * chances @ result.em.weights
+        assert draws_a_line(ax, y=expected, tolerance=4 * np.sqrt(expected.max() / 400))
+
+
+def test_yes_or_no_items_that_copy_each_other_leave_their_band():
+    heads = np.random.default_rng(0).binomial(1, 0.5, (600, 3))
+    heads[:, 1] = heads[:, 0]
+    result = bc.compare(bc.Rounds(heads, 1), bc.Mixture(1), method="em", seed=1)
+    ax = bc.plot_fit(result).axes[0]
+    others = heads[:, 1:].sum(axis=1)
+    assert draws_a_line(ax, y=[heads[others == total, 0].mean() for total in range(3)])
+    # One coin makes the items independent, so the band is a binomial's round the item's share.
+    share = heads[:, 0].mean()
+    lower, upper = ax.collections[0].get_segments()[1][:, 1]
+    assert (lower + upper) / 2 == pytest.approx(share, abs=0.015)
+    assert upper - lower == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 300), rel=0.2)
+
+
+def test_answers_are_split_by_the_other_items():
+    answers = {"tea": list("xxyzzz"), "cake": list("ppqqqp")}
+    rounds = bc.Rounds.from_answers(answers, labels=list("AAABBB"))
+    ax = bc.plot_fit(bc.compare(rounds, method="em", seed=1)).axes[0]
+    # Cake p points to A, and q to B.
+    assert lines(ax)[0][:, 1] == pytest.approx([2 / 3, 0, 1 / 3])
+    assert lines(ax)[1][:, 1] == pytest.approx([0, 1 / 3, 2 / 3])
+
+
+def test_each_chain_has_a_panel_in_which_its_coins_swap():
+    raw = bc.sample(bc.Rounds(HEADS, 10), engine="textbook", named=False, seed=1)
+    axes = np.reshape(bc.plot_label_switching(raw).axes, (-1, 2))
+    for theta, (as_drawn, named) in zip(raw["posterior/theta"].values, axes, strict=True):
+        shown = theta[: len(lines(as_drawn)[0])]
+        assert draws_a_line(as_drawn, y=shown[:, 0])
+        assert draws_a_line(named, y=shown.max(axis=1))
+
+
+def test_a_path_that_starts_far_away_is_cut_at_the_window():
+    made = bc.simulate([0.7, 0.3], rounds=2000, tosses=20, seed=1)
+    ax = bc.plot_joint(bc.compare(made.rounds, start=[0.99, 0.9], method="em")).axes[0]
+    x = np.concatenate([line[:, 0] for line in lines(ax)])
+    assert ax.get_xlim()[0] <= x.min() <= x.max() <= ax.get_xlim()[1] < 0.9
