@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from em_baseline.checks import listing
+from em_baseline.data.covariates import Term
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.blocks import Block, Entry
 from em_baseline.model.space import Space
@@ -16,6 +17,7 @@ DASH = "\N{EN DASH}"  # stands for a number that there is not
 _MOST_PLACES = 14  # a float near 1 has hardly any more
 _USUAL_COLUMNS = ("heads", "successes")  # these names say nothing about what was counted
 _LONGEST_COLUMN_NAME = 30  # characters, so that it fits in a sentence
+_ORDINARY_SCALES = (0.1, 100)  # of a covariate for which a step of 1 means something
 _NEVER_CERTAIN = 1e-9  # any gap from 0 and 1 will do that is written as <0.001
 
 
@@ -84,9 +86,18 @@ def subscript(space: Space, entry: Entry, most: int = 28) -> str:
     names = []
     if not entry.block.shared:
         names.append(space.coins.names[entry.coin])
-    if entry.label is not None:
+    if entry.block is space.theta and entry.label in space.coins.names:
+        names.append(f"item {entry.label}")  # or it would pass for a second coin
+    elif entry.label is not None:
         names.append(entry.label)
     return ", ".join(shortened(name, most) for name in names)
+
+
+def natural_step(term: Term) -> float:
+    """Return the step for which an odds ratio is given: 1, or a power of 10 that the data has."""
+    if _ORDINARY_SCALES[0] <= term.scale <= _ORDINARY_SCALES[1]:
+        return 1.0
+    return 10.0 ** math.floor(math.log10(term.scale))
 
 
 # Numbers

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from bayes_coins.reports.document import TextTable
+from bayes_coins.reports.document import TextTable, unfolded
 from bayes_coins.reports.output import document_of
 
 NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e-?\d+)?")
@@ -12,7 +12,7 @@ NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e-?\d+)?")
 
 def table_with(result, *header, **options):
     """Return the rows of the first table whose header has these cells."""
-    for element in document_of(result, **options).elements:
+    for element in unfolded(document_of(result, **options).elements):
         if isinstance(element, TextTable) and set(header) <= set(element.header):
             return [list(row) for row in element.rows]
     raise AssertionError(f"No table has the columns {header}.")

@@ -14,6 +14,7 @@ from bayes_coins.cli.streams import STANDARD_INPUT
 from bayes_coins.cli.terminal import show_progress, tell
 from bayes_coins.files import check_outputs, written_whole
 from bayes_coins.reports.document import Document
+from bayes_coins.reports.folder import check_folder
 from bayes_coins.reports.formats import terminal
 from bayes_coins.reports.output import ENDINGS, document_of, save
 from bayes_coins.results.base import Result
@@ -31,6 +32,8 @@ def check_out(
     # The descriptor catches an output that is also what standard input is redirected from.
     sources = [STANDARD_INPUT if path == "-" else Path(path) for path in inputs]
     check_outputs(output.paths, endings, sources)
+    for folder in output.folders:
+        check_folder(Path(folder))
 
 
 def deliver(
@@ -53,7 +56,10 @@ def deliver(
         return document or document_of(result, show_steps=show_steps)
 
     further_files = further_files or {}
-    paths = _whole_results_first([*output.paths, *further_files])
+    paths: list[Path | str] = [
+        *_whole_results_first([*output.paths, *further_files]),
+        *output.folders,
+    ]
     with show_progress():
         progress.say("Preparing the report")
         failures = _write_all(result, paths, report, further_files)
@@ -84,13 +90,16 @@ def _whole_results_first(paths: list[Path]) -> list[Path]:
 
 
 def _write_all(
-    result: Result, paths: list[Path], report: Callable[[], Document], further_files: FileWriters
-) -> dict[Path, str]:
+    result: Result,
+    paths: Sequence[Path | str],
+    report: Callable[[], Document],
+    further_files: FileWriters,
+) -> dict[Path | str, str]:
     """Try every path, and return a sentence for each one that could not be written."""
     failures = {}
     for path in paths:
         try:
-            if path in further_files:
+            if isinstance(path, Path) and path in further_files:
                 with written_whole(path) as file:
                     further_files[path](file)
             else:

@@ -4,9 +4,11 @@ A new field of a group reaches every command that takes the group. The options f
 are in `bayes_coins.tables.options`.
 """
 
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -183,7 +185,7 @@ class WorkerOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class FlagOptions:
-    """Which rows are marked."""
+    """What is asked of a fit, besides its coins. A saved one can be asked too."""
 
     flag: Annotated[
         str | None,
@@ -193,6 +195,29 @@ class FlagOptions:
         float | None,
         option("The flags' false discovery rate; 0.1 by default.", "Output", "P"),
     ] = None
+    condition: Annotated[
+        str | None,
+        option("This coin has the condition: give the tests' accuracy.", "Output", "COIN"),
+    ] = None
+    names: Annotated[
+        list[str] | None,
+        option("The coins' meanings, as A=ill,B=well.", "Output", "OLD=NEW"),
+    ] = None
+    predict: Annotated[
+        int | None,
+        option("Add each row's heads in so many more tosses to the .csv.", "Output", "N"),
+    ] = None
+
+    @property
+    def wishes(self) -> dict[str, Any]:
+        """Those of the last three that were given, as `Job` takes them."""
+        pairs = [pair for text in self.names or [] for pair in re.split(r",(?=[^,=]+=)", text)]
+        given = {
+            "condition": self.condition,
+            "names": parsing.assignments("--names", pairs, example="A=ill"),
+            "predict": self.predict,
+        }
+        return {name: value for name, value in given.items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,14 +229,24 @@ class OutputOptions:
         option("Print the result as JSON.", "Output", name="--json"),
     ] = False
     out: Annotated[
-        list[Path] | None,
-        option(".html .md .json report, .nc result, .csv table (repeatable).", "Output", "PATH"),
+        list[str] | None,
+        option(
+            ".html .md .json report, .nc result, .csv table, or FOLDER/ for all tables and figures "
+            "(repeatable).",
+            "Output",
+            "PATH",
+        ),
     ] = None
 
     @property
     def paths(self) -> list[Path]:
         """The files to write, which may be none."""
-        return self.out or []
+        return [Path(text) for text in self.out or [] if not text.endswith(("/", os.sep))]
+
+    @property
+    def folders(self) -> list[str]:
+        """The folders to fill, each with the slash that marks it."""
+        return [text for text in self.out or [] if text.endswith(("/", os.sep))]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,6 +41,7 @@ def fit_file(
         level=options.sampling.level,
         flag=options.flags.flag,
         fdr=_fdr_of(options.flags),
+        **options.flags.wishes,
     )
     if method == "choose":
         job.check_open_to_choice(max_coins)
@@ -53,12 +54,16 @@ def fit_file(
 
 
 def reopened(path: Path, flags: FlagOptions, output: OutputOptions) -> Result:
-    """Load a result, and flag anew if that is asked for."""
+    """Load a result, with the names, flags and the like that are asked for."""
     from bayes_coins.storage.netcdf import load
 
     result = load(path)
     fdr = _fdr_of(flags)
     check_spares_the_input(result, output.paths)
+    if flags.wishes:
+        from bayes_coins.workflows.presenting import presented
+
+        result = presented(result, flags.wishes)
     if flags.flag is None:
         return result
     from bayes_coins.workflows.reflagging import with_flags

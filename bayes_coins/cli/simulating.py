@@ -1,7 +1,8 @@
 """The commands that make their own data, and the options that only they take."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,6 +88,12 @@ class TruthOptions:
 @with_option_groups()
 def simulate(
     truth: TruthOptions,
+    chances: Annotated[
+        list[str] | None,
+        option(
+            "An item's answers in place of theta: .7/.2/.1,.1/.3/.6 (repeatable).", "Truth", "LIST"
+        ),
+    ] = None,
     seed: SeedOption = None,
     out: Annotated[
         list[Path] | None,
@@ -96,19 +103,41 @@ def simulate(
     """Simulated rounds with their true coins, as CSV."""
     from bayes_coins.cli.terminal import tell
     from bayes_coins.files import check_outputs, written_whole
-    from bayes_coins.tables.writing import write_simulation
+    from bayes_coins.tables.writing import write_answers, write_simulation
     from em_baseline import simulation
 
     paths = out or []
     check_outputs(paths, [".csv"])
-    simulated = simulation.simulate(**parsed(truth), seed=seed)
+    used_seed = simulation.chosen_seed(seed)
+    if chances:
+        write = partial(write_answers, drawn=_simulated_answers(chances, truth, used_seed))
+    else:
+        write = partial(
+            write_simulation, drawn=simulation.simulate(**parsed(truth), seed=used_seed)
+        )
     if seed is None:
-        tell(f"Seed: {simulated.seed}")
+        tell(f"Seed: {used_seed}")
     for path in paths:
         with written_whole(path) as file:
-            write_simulation(file, simulated)
+            write(file)
     if not paths:
-        write_simulation(sys.stdout.buffer, simulated)
+        write(sys.stdout.buffer)
+
+
+def _simulated_answers(texts: list[str], truth: TruthOptions, seed: int) -> Any:
+    from em_baseline.answer_simulation import simulate_answers
+
+    settings = {name: parsed(truth)[name] for name in ("weights", "rounds", "missing")}
+    if replace(truth, weights=None, rounds=100, missing=0) != TruthOptions():
+        raise parsing.refusal("--chances goes only with --weights, --rounds and --missing.")
+    chances = {}
+    for item, text in enumerate(texts, start=1):
+        by_coin = parsing.numbers("--chances", text)
+        if not all(isinstance(one, list) and len(one) == len(by_coin[0]) for one in by_coin):
+            raise parsing.refusal(f"--chances is {text!r}; each coin needs one for each answer.")
+        by_answer = enumerate(zip(*by_coin, strict=True), start=1)
+        chances[f"item{item}"] = {str(answer): values for answer, values in by_answer}
+    return simulate_answers(chances, **settings, seed=seed)
 
 
 # A study tries several values of each truth. Where commas part the coins, each value needs the

@@ -124,7 +124,7 @@ def _check_is_built_in(tree: xr.DataTree, problem: Problem) -> None:
     # From `build_model`, variables of any shape can only have made the prior.
     if not has_variable(tree, "constant_data", "rounds_checksum"):
         known_dims = {*BY_DRAW, *(dim for block in problem.space.blocks for dim in block.dims)}
-        known_dims |= set(map(str, posterior["theta"].dims))
+        known_dims |= set(map(str, posterior[problem.space.theta.name].dims))
         for name in own_variables(posterior, problem.space):
             if not set(posterior[name].dims) <= known_dims:
                 raise InputError(f"The built-in model has nothing like {name}. {_PASS_THE_MODEL}")
@@ -234,6 +234,8 @@ def _was_drawn_from(tree: xr.DataTree, rounds: Rounds) -> bool:
 def _are_heads_of(observed: np.ndarray, rounds: Rounds) -> bool:
     """Say whether these are the rounds' heads, in any of the forms that a model may observe."""
     patterns = rounds.patterns
+    if rounds.answers is not None:  # a unit's rounds are counted by answer
+        return bool(observed.sum() == rounds.total_heads)
     every_round = np.repeat(rounds.heads, rounds.counts, axis=0)
     every_row = rounds.heads
     every_cell = np.repeat(patterns.kinds.heads, patterns.kind_counts.astype(np.int64))

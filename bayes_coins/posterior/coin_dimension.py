@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_coins.posterior.tree_groups import BY_DRAW
+from bayes_coins.posterior.tree_groups import BY_DRAW, theta_name
 from em_baseline.arrays import Floats
 from em_baseline.checks import InputError, listing
 from em_baseline.model.coins import Coins
@@ -24,7 +24,7 @@ def coin_dimension(posterior: xr.Dataset, name: str) -> str:
     dims = posterior[name].dims
     if "coin" in dims:
         return "coin"
-    if name == "theta":
+    if name == theta_name(posterior):
         return str(dims[len(BY_DRAW)])
     return str(dims[-1])
 
@@ -33,10 +33,10 @@ def on_coin_dimension(posterior: xr.Dataset, coins: Coins, carry: Iterable[str])
     """Check the draws against the coins, and give what is per coin the dimension `coin`."""
     if "weights" not in posterior:
         posterior["weights"] = _fixed_weights_as_draws(posterior, coins)
-    for name in ("theta", "weights", *carry):
+    for name in (theta_name(posterior), "weights", *carry):
         posterior[name] = _by_coin(posterior, name, coins)
     _check_names(posterior["coin"].values, coins)
-    _check_chances(posterior, "theta", coins.fixed_theta)
+    _check_chances(posterior, theta_name(posterior), coins.fixed_theta)
     _check_chances(posterior, "weights", coins.fixed_weights)
     return posterior.assign_coords(coin=np.array(coins.names))
 

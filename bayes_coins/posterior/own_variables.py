@@ -11,6 +11,7 @@ from bayes_coins.posterior.marginals import Marginal
 from bayes_coins.posterior.moments import PosteriorMoments
 from bayes_coins.posterior.summary import marginals_of
 from bayes_coins.posterior.tree_groups import BY_DRAW
+from em_baseline.arrays import Floats
 from em_baseline.model.space import Space
 
 _BUILT_IN = ("label", "unknown_label", "all_units")
@@ -34,13 +35,18 @@ def summarise_variables(
     for name in names:
         variable = posterior[name].transpose(..., *BY_DRAW)
         chains = variable.values.reshape(-1, *variable.shape[-2:]).astype(float)
-        values = chains.reshape(len(chains), -1)
-        mixing = mixing_table(chains)
-        moments = PosteriorMoments.of_draws(values, mixing[:, 0])
-        no_estimates = np.full(len(values), np.nan)
-        summaries = marginals_of(values, moments, mixing, no_estimates, level)
+        summaries = marginals_of_chains(chains, level)
         marginals.update(zip(_entry_names(variable), summaries, strict=True))
     return marginals
+
+
+def marginals_of_chains(chains: Floats, level: float) -> list[Marginal]:
+    """Summarise draws (number, chain, draw), with their diagnostics."""
+    values = chains.reshape(len(chains), -1)
+    mixing = mixing_table(chains)
+    moments = PosteriorMoments.of_draws(values, mixing[:, 0])
+    no_estimates = np.full(len(values), np.nan)
+    return list(marginals_of(values, moments, mixing, no_estimates, level))
 
 
 def _entry_names(variable: xr.DataArray) -> list[str]:

@@ -17,6 +17,7 @@ from bayes_coins.posterior.tree_groups import (
     block_draws,
     has_variable,
     posterior_of,
+    theta_name,
     with_posterior,
 )
 from em_baseline.arrays import Floats, Ints
@@ -133,7 +134,8 @@ def before_naming(tree: xr.DataTree) -> xr.DataTree:
 
 def _coins_of(posterior: xr.Dataset, mixture: Mixture) -> Coins:
     """Return the mixture's coins, as many as the draws have, and under their names if any."""
-    n_coins = posterior["theta"].sizes[coin_dimension(posterior, "theta")]
+    theta = theta_name(posterior)
+    n_coins = posterior[theta].sizes[coin_dimension(posterior, theta)]
     names = []
     if "coin" in posterior.coords:
         names = [str(name) for name in posterior["coin"].values]
@@ -144,7 +146,7 @@ def _coins_of(posterior: xr.Dataset, mixture: Mixture) -> Coins:
 
 def _order_by_theta(posterior: xr.Dataset, coins: Coins) -> Ints:
     """Return the order that sorts by theta or, if a coin has many, matches the typical draw."""
-    theta = posterior["theta"].transpose(*_BY_COIN, ...).values
+    theta = posterior[theta_name(posterior)].transpose(*_BY_COIN, ...).values
     n_chains, n_draws, n_coins = theta.shape[:3]
     rates = theta.reshape(n_chains * n_draws, n_coins, -1)
     return typical_order(rates, coins.exchangeable).reshape(n_chains, n_draws, n_coins)

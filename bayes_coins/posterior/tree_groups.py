@@ -21,10 +21,16 @@ def posterior_group(tree: xr.DataTree) -> xr.Dataset:
     return tree.children["posterior"].to_dataset()
 
 
+def theta_name(posterior: xr.Dataset) -> str:
+    """Name the variable that tells the coins apart: theta, or the answers' chances."""
+    return "chances" if "chances" in posterior and "theta" not in posterior else "theta"
+
+
 def posterior_of(tree: xr.DataTree) -> xr.Dataset:
     """Return a posterior that has coins."""
     posterior = posterior_group(tree)
-    if "theta" not in posterior or posterior["theta"].ndim <= len(BY_DRAW):
+    name = theta_name(posterior)
+    if name not in posterior or posterior[name].ndim <= len(BY_DRAW):
         raise InputError("The tree's posterior needs theta, with a chain, a draw and a coin.")
     return posterior
 

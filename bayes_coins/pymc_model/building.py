@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayes_coins.pymc_model.answers import add_answers
 from bayes_coins.pymc_model.density import log_seen
 from bayes_coins.pymc_model.heads import observe_heads
 from bayes_coins.pymc_model.plain import plain_model
@@ -36,6 +37,7 @@ from em_baseline.model.problem import Problem, prepare
 from em_baseline.model.transforms import LOG_ZERO, Scaled
 
 MAX_MODEL_ROUNDS = 10_000_000
+_WEIGHTS_ARE_FIXED = "The mixture fixes the weights, so they cannot also come from a function."
 
 
 def build_model(
@@ -50,7 +52,8 @@ def build_model(
 
     Its dimensions are `coin` and `round`, with counted rows written out. Where rounds share a coin,
     `heads` goes by `unit`. The coins can swap places while it is sampled, so pass the draws through
-    `name_coins` before summarising any one coin.
+    `name_coins` before summarising any one coin. With answers, `chances` takes theta's place, and
+    `heads` counts each unit's answers along the dimension `answer`.
 
     Parameters
     ----------
@@ -78,12 +81,14 @@ def build_model(
     one_of("labels", labels, ("summed", "latent"))
     problem = prepare(rounds, mixture)
     space = problem.space
+    if space.dice:
+        return _model_of_answers(problem, theta, weights, latent_labels=labels == "latent")
     if parts := unstated(problem):
         raise InputError(f"There is no PyMC model with {listing(parts)}; use `sample`.")
     if theta and not space.theta.estimated.all():
         raise InputError("The mixture fixes a theta, so theta cannot also come from a function.")
     if weights and not space.free_weights:
-        raise InputError("The mixture fixes the weights, so they cannot also come from a function.")
+        raise InputError(_WEIGHTS_ARE_FIXED)
     units = _units(problem)
     if _is_the_textbooks(problem) and not (theta or weights):
         return plain_model(
@@ -105,6 +110,28 @@ def build_model(
                 values = values * block.transform.scale
             blocks[block.name] = values
         _observe(problem, units, blocks, latent_labels=labels == "latent")
+    return model
+
+
+def _model_of_answers(
+    problem: Problem,
+    theta: Callable[[], Tensor] | None,
+    weights: Callable[[], Tensor] | None,
+    *,
+    latent_labels: bool,
+) -> pm.Model:
+    block = problem.space.weights
+    if theta:
+        raise InputError("Answers have chances in place of theta, so only weights can be your own.")
+    if weights and not problem.space.free_weights:
+        raise InputError(_WEIGHTS_ARE_FIXED)
+    units = _units(problem)
+    with pm.Model(coords=_coords(problem, units)) as model:
+        values = adopted(block, weights(), problem.rounds) if weights else variable(block)
+        if goes_by_round("weights"):
+            raise InputError("With answers, weights that go by round must come from covariates.")
+        pm.Data("rounds_checksum", float(problem.rounds.checksum()))
+        add_answers(problem, units, values, latent_labels=latent_labels)
     return model
 
 

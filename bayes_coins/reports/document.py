@@ -1,7 +1,7 @@
 """A report apart from its format. All text in it is plain text, and may be a user's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -66,7 +66,16 @@ class Command:
     text: str
 
 
-type Element = Heading | Paragraph | Remarks | TextTable | Picture | Command
+@dataclass(frozen=True)
+class Folded:
+    """What few readers need. A terminal shows one line in its place, and HTML folds it away."""
+
+    in_short: str  # for the terminal
+    title: str
+    elements: Sequence[Element]
+
+
+type Element = Heading | Paragraph | Remarks | TextTable | Picture | Command | Folded
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,16 @@ class Document:
 
     title: str
     elements: Sequence[Element]
+
+
+def unfolded(elements: Iterable[Element]) -> Iterator[Element]:
+    """Yield the elements, with all that is folded laid out under its title."""
+    for element in elements:
+        if isinstance(element, Folded):
+            yield Paragraph(f"{element.title}.")
+            yield from unfolded(element.elements)
+        else:
+            yield element
 
 
 def visible(text: str) -> str:

@@ -15,6 +15,7 @@ from bayes_coins.files import (
     written_whole,
 )
 from bayes_coins.reports.document import Document
+from bayes_coins.reports.folder import is_folder, save_folder
 from bayes_coins.reports.formats import terminal
 from bayes_coins.reports.formats.markdown import as_markdown
 from bayes_coins.reports.pages.choice import choice_page
@@ -63,10 +64,18 @@ def as_notebook_html(result: Result) -> str:
 
 def save(result: Result, path: FilePath, report: Callable[[], Document] | None = None) -> None:
     """Write a result by the path's ending. `report` gives a document in place of its usual one."""
-    path, origin = Path(path), getattr(result, "origin", None)
-    check_outputs([path], ENDINGS, [origin.path] if origin and origin.path else [])
-    check_spares_the_input(result, [path])
+    origin = getattr(result, "origin", None)
+    inputs = [origin.path] if origin and origin.path else []
     report = report or partial(document_of, result)
+    if is_folder(path):
+        folder = Path(path)
+        if origin and not origin.path:  # of a loaded result's input, only the name is known
+            check_spares_the_input(result, [folder / f"{name}.csv" for name in result.tables()])
+        save_folder(result, report(), folder, inputs)
+        return
+    path = Path(path)
+    check_outputs([path], ENDINGS, inputs)
+    check_spares_the_input(result, [path])
     if path.suffix.lower() == ".md":
         _save_markdown(report(), path)
         return
@@ -98,7 +107,7 @@ def _save_markdown(document: Document, path: Path) -> None:
     text, pictures = as_markdown(document, folder.name)
     contents = {path: text.encode()}
     if pictures:
-        from bayes_coins.reports.formats.svg import as_svg
+        from bayes_coins.reports.formats.images import as_svg
 
         contents |= {folder / name: as_svg(picture) for name, picture in pictures.items()}
         folder.mkdir(exist_ok=True)

@@ -1,15 +1,20 @@
 """What all results can do."""
 
+from __future__ import annotations
+
 import json
 import math
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from bayes_coins.files import FilePath
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SCHEMA = 1  # of the JSON; adding a field does not raise it
 
@@ -33,6 +38,10 @@ class Result:
         """
         raise NotImplementedError
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return each table of the report by name, as numbers; `to_latex` then sets any of them."""
+        raise NotImplementedError
+
     @property
     def trouble(self) -> str | None:
         """Why the result cannot be relied on; None if it can."""
@@ -49,7 +58,8 @@ class Result:
         ----------
         path : str or path
             A `.nc` file holds the whole result, and `load` reads it back. `.html` and `.md` hold
-            the report, `.json` what `to_dict` gives, and `.csv` what `write_csv` writes.
+            the report, `.json` what `to_dict` gives, and `.csv` what `write_csv` writes. A name
+            that ends in a slash is a folder, for each table as CSV and each figure as PDF and PNG.
         """
         from bayes_coins.reports.output import save
 

@@ -209,6 +209,11 @@ class Choice(Result):
         """
         return self.best_mixture.labelling(new)
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the table of fit as "models", and the tables of the best mixture."""
+        models = self.summary().rename_axis("model").reset_index()
+        return {"models": models} | self.best_mixture.tables()
+
     def write_csv(self, file: BinaryIO) -> None:
         """Write the table of `labels` as CSV.
 

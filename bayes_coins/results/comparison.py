@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -12,10 +13,15 @@ from numpy.typing import ArrayLike
 from bayes_coins.findings.base import Finding
 from bayes_coins.posterior.assignment import mean_probabilities, thinned
 from bayes_coins.posterior.marginals import PosteriorSummary
+from bayes_coins.results.accuracy import Accuracy, accuracy_of
 from bayes_coins.results.base import Result
 from bayes_coins.results.contrasts import Contrast, contrasts
 from bayes_coins.results.derived import Curve, rate_curves, weight_curves
+from bayes_coins.results.effects import Arm, arms_of
 from bayes_coins.results.labels import Labels
+from bayes_coins.results.names import renamed
+from bayes_coins.results.panel import rater_accuracy
+from bayes_coins.results.quantities import Quantity
 from bayes_coins.results.records import comparison_record
 from bayes_coins.results.rows import Rows
 from bayes_coins.results.unit_means import UnitMeans, unit_means
@@ -181,6 +187,46 @@ class Comparison(Result):
 
         return parameter_frame(self.problem.space, self.em, self.posterior, self.level)
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return each table of the report by name, as numbers; `to_latex` then sets any of them.
+
+        Returns
+        -------
+        dict of DataFrame
+            Always "parameters", "tally" and "labels". Where the fit has them, also "answers",
+            "contrasts", "odds_ratios", "arms", "weights_by_level", "unit_means", "accuracy",
+            "raters", "patterns" and "optima".
+        """
+        from bayes_coins.results.report_tables import tables_of
+
+        return tables_of(self)
+
+    def named(self, names: Mapping[str, str]) -> Comparison:
+        """Return the same fit with other names for some coins, in every output.
+
+        Parameters
+        ----------
+        names : dict
+            The new name for each old one, as in ``{"A": "ill", "B": "well"}``.
+        """
+        return renamed(self, names)
+
+    @cached_property
+    def accuracy(self) -> Accuracy | None:
+        """With a `condition`, each test's sensitivity and other measures, and the prevalence."""
+        condition = self.settings.get("condition")
+        return None if condition is None else accuracy_of(self, condition)
+
+    @cached_property
+    def rater_accuracy(self) -> dict[str, Quantity]:
+        """With raters, the chance that each gives the true answer."""
+        return rater_accuracy(self) if self.mixture.raters else {}
+
+    @cached_property
+    def arms(self) -> list[Arm]:
+        """For each category among theta's covariates, its levels' rates and their differences."""
+        return arms_of(self)
+
     def contrasts(self) -> pd.DataFrame:
         """Return each coin's theta less each later one's, and the chance that it is the higher.
 
@@ -335,7 +381,8 @@ class Comparison(Result):
             After the input's own columns come the chance that each coin made the row, as `em_A`,
             `em_B`, …, `posterior_A`, …, and the likeliest coins, `em_coin` and `posterior_coin`.
             The row's own chance of heads is `em_rate` and `posterior_rate`, with an interval from
-            `rate_lower` to `rate_upper`. With flags, `flagged` and `q_value` come last.
+            `rate_lower` to `rate_upper`, and its `rank` by that rate has one too. Raters add their
+            `majority`. With flags, `flagged` and `q_value` come last.
         """
         return self.labelling().frame()
 
@@ -458,6 +505,7 @@ class Comparison(Result):
             n_fitted=self.rounds.n_units,
             with_a_spread=with_a_spread if self.rates_may_vary else None,
             note=self.defaults.get("refitted"),
+            further_tosses=self.settings.get("predict"),
         )
 
     @cached_property

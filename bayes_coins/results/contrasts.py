@@ -49,7 +49,7 @@ def contrasts(
     """Return a contrast for each pair of coins in each item."""
     results = []
     for coin, other in combinations(range(len(space.coins)), 2):
-        for place in range(space.theta.width):
+        for place in range(len(space.theta.labels) if space.items else 1):
             first = Entry(space.theta, coin, place)
             second = Entry(space.theta, other, place)
             contrast = Contrast(
@@ -70,7 +70,7 @@ def contrasts(
 def _are_sorted(space: Space, coin: int, other: int) -> bool:
     """Say whether two coins are exchangeable, and have a single theta each to be ordered by."""
     exchangeable = any(coin in members and other in members for members in space.coins.exchangeable)
-    return exchangeable and space.theta.width == 1
+    return exchangeable and space.theta.width == 1 and not space.dice
 
 
 def _with_posterior(contrast: Contrast, differences: Floats, level: float) -> Contrast:

@@ -101,6 +101,8 @@ def _groups_by_unit(
         return xr.Dataset({"heads": ((*BY_DRAW, unit_dim), by_chain)}, coords)
 
     log_likelihoods = unit_log_likelihoods(replace(problem, patterns=units), pooled_points)
+    if problem.space.dice:  # a unit's answers have no total to predict
+        return {"log_likelihood": by_draw_and_unit(log_likelihoods)}
     return {
         "log_likelihood": by_draw_and_unit(log_likelihoods),
         "posterior_predictive": by_draw_and_unit(

@@ -223,6 +223,21 @@ class Groups(Result, Mapping[str, GroupResult]):
                 )
         return rows_of
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return each of the groups' tables as one, with the `fit` that each row is from."""
+        import pandas as pd
+
+        by_name: dict[str, dict[str, pd.DataFrame]] = {}
+        for value, result in self.fitted.items():
+            for name, table in result.tables().items():
+                by_name.setdefault(name, {})[value] = table
+        by_name.pop("labels", None)  # those are laid beside the whole input instead
+        tables = {
+            name: pd.concat(by_group, names=["fit"]).reset_index(level=0).reset_index(drop=True)
+            for name, by_group in by_name.items()
+        }
+        return tables | {"labels": self.labels()}
+
     def write_csv(self, file: BinaryIO) -> None:
         """Write the table of `labels` as CSV.
 

@@ -3,10 +3,12 @@
 import contextlib
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from em_baseline.arrays import Codes
+from em_baseline.data.answers import Answers
 from em_baseline.data.covariates import Column
 from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds
@@ -26,6 +28,8 @@ def columns_of(rounds: Rounds, rows: slice) -> dict[str, pa.Array]:
 
 
 def _heads_and_tosses(rounds: Rounds, rows: slice) -> dict[str, pa.Array]:
+    if rounds.answers is not None:
+        return _answers(rounds, rounds.answers, rows)
     counts = {"heads": rounds.heads[rows], "tosses": rounds.tosses[rows]}
     if not rounds.wide:
         return {name: pa.array(values) for name, values in counts.items()}
@@ -33,6 +37,26 @@ def _heads_and_tosses(rounds: Rounds, rows: slice) -> dict[str, pa.Array]:
         f"{name}_{item}": pa.array(values[:, slot], mask=~rounds.measured[rows, slot])
         for name, values in counts.items()
         for slot, item in enumerate(rounds.item_names)
+    }
+
+
+def _answers(rounds: Rounds, answers: Answers, rows: slice) -> dict[str, pa.Array]:
+    """Write a column for each item or each face of a die; or in a long table, just one."""
+    items = rounds.item_names
+    codes = answers.codes[rows]
+    if rounds.wide and codes.shape[1] > len(items):
+        faces = answers.names[items[0]]
+        return {face: pa.array(rounds.heads[rows, slot]) for slot, face in enumerate(faces)}
+    every_answer = pa.array([answer for item in items for answer in answers.names[item]])
+    starts = answers.starts(items)[:-1]
+    if not rounds.wide and rounds.items is not None:
+        starts = starts[rounds.items.codes[rows]]
+    index = np.where(rounds.heads[rows] > 0, starts + codes, -1)
+    if not rounds.wide:
+        return {"answer": every_answer.take(null_where_negative(index))}
+    return {
+        item: every_answer.take(null_where_negative(index[:, slot]))
+        for slot, item in enumerate(items)
     }
 
 

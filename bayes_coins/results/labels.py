@@ -24,6 +24,7 @@ from bayes_coins.results.input_columns import (
     null_where_negative,
     renamed_apart,
 )
+from bayes_coins.results.panel import majority_vote
 from bayes_coins.results.rows import Rows
 from bayes_coins.tables.origin import Origin, origin_of
 from bayes_coins.tables.writing import as_cells, joined, write_csv
@@ -67,7 +68,11 @@ class Labels(Result):
     @cached_property
     def coins(self) -> tuple[str, ...]:
         """The names of all the fits' coins, in order."""
-        return tuple(sorted({name for fit in self._fits for name in fit.problem.coins.names}))
+        coins = [fit.problem.coins for fit in self._fits]
+        if len(coins) == 1:
+            return coins[0].names
+        pairs = {pair for of in coins for pair in zip(of.fitted_names, of.names, strict=True)}
+        return tuple(name for _, name in sorted(pairs))
 
     @property
     def methods(self) -> list[str]:
@@ -137,6 +142,10 @@ class Labels(Result):
         frame: pd.DataFrame = pa.table(columns, names=header).to_pandas()
         return frame
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the one table, as "labels"."""
+        return {"labels": self.frame()}
+
     def write_csv(self, file: BinaryIO) -> None:
         """Write the input's own columns and then the answers to `file`, which is open for bytes."""
         answers = self._answer_columns()
@@ -171,7 +180,8 @@ class Labels(Result):
                 "label_probabilities": self.by_row(method),
                 "coin": likeliest.take(answer_of_row).to_pylist(),
             }
-        for name, column in (self._rate_columns() | self._flag_columns()).items():
+        columns = self._majority_column() | self._rate_columns() | self._flag_columns()
+        for name, column in columns.items():
             record[name] = column.take(answer_of_row).to_pylist()
         record["findings"] = self.findings
         return dict(plain(record))
@@ -184,6 +194,7 @@ class Labels(Result):
         later_columns = {
             f"{method}_coin": self._likeliest_coins(table) for method, table in tables.items()
         }
+        later_columns |= self._majority_column()
         later_columns |= self._rate_columns()
         later_columns |= self._flag_columns()
 
@@ -202,9 +213,20 @@ class Labels(Result):
         likeliest[np.isnan(probabilities[:, 0])] = len(names) - 1
         return pa.array(names).take(likeliest)
 
+    def _majority_column(self) -> _Columns:
+        if not any(fit.problem.mixture.raters for fit in self._fits):
+            return {}
+        by_fit = [
+            pa.array(majority_vote(fit.problem), pa.string()).take(fit.distinct.pattern)
+            for fit in self._fits
+        ]
+        return {"majority": pa.concat_arrays(by_fit)}
+
     def _rate_columns(self) -> _Columns:
-        """Return the rates. A column that only some fits have is null in the others' answers."""
-        rates_by_fit = [fit.rate_columns() for fit in self._fits]
+        """Return the rates and what follows from them; null where a fit lacks a column."""
+        rates_by_fit = [
+            fit.rate_columns() | fit.rank_columns() | fit.prediction_columns() for fit in self._fits
+        ]
         names = dict.fromkeys(name for rates in rates_by_fit for name in rates)
         columns = {}
         for name in names:

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 
 MOST_ROWS_IN_JSON = 1000  # past this, the answers for each row are left to the CSV
 
+# The method, the field of a `Quantity`, and the ending of its name in JSON.
+_FIELDS_OF_A_QUANTITY = (
+    ("em", "em", ""),
+    ("em", "em_interval", "_interval"),
+    ("posterior", "posterior", ""),
+)
+
 
 def comparison_record(comparison: Comparison) -> dict[str, Any]:
     """Return the whole record. What the model or the run lacks is left out."""
@@ -52,11 +59,29 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
             if means is not None:
                 record[method]["mean_theta"] = means
 
+    for method, field, suffix in _FIELDS_OF_A_QUANTITY:
+        if method in record:
+            record[method] |= _derived_record(comparison, field, suffix)
+
     record["findings"] = comparison.findings
     record["defaults"] = comparison.defaults
     record["settings"] = asdict(comparison.mixture) | comparison.settings
     record["versions"] = comparison.versions
     return dict(plain(record))
+
+
+def _derived_record(comparison: Comparison, field: str, suffix: str) -> dict[str, Any]:
+    record = comparison.accuracy.record(field, suffix) if comparison.accuracy else {}
+    for rater, accuracy in comparison.rater_accuracy.items():
+        record.setdefault(f"rater_accuracy{suffix}", {})[rater] = getattr(accuracy, field)
+    for arm in comparison.arms:
+        levels = record.setdefault(f"arms{suffix}", {}).setdefault(arm.column, {})
+        levels[arm.level] = {"rate": getattr(arm.rate, field)}
+        if arm.difference:
+            levels[arm.level]["difference"] = getattr(arm.difference, field)
+            if field == "posterior":
+                levels[arm.level]["probability"] = arm.difference.above_zero
+    return record
 
 
 def data_record(rounds: Rounds) -> dict[str, Any]:

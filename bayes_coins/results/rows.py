@@ -13,6 +13,7 @@ from bayes_coins import progress
 from bayes_coins.posterior.assignment import DRAWS_FOR_STRAYS, thinned
 from bayes_coins.results.betas import Betas, heads_quantiles, rate_quantiles
 from bayes_coins.results.flags import Flags, flagged
+from bayes_coins.results.ranks import MOST_RANKED, ranks
 from bayes_coins.results.rates import DistinctRows, betas_of
 from em_baseline.arrays import Bools, Floats, Ints, blocks, distinct_rows
 from em_baseline.checks import MAX_TOSSES, InputError
@@ -43,6 +44,7 @@ class Rows:
     # Where the posterior's rates allow for a spread that the coins lack, this gives that model.
     with_a_spread: Callable[[], tuple[Problem, Floats]] | None
     note: str | None  # on how the fit came about
+    further_tosses: int | None = None  # for which each row's heads are predicted
 
     @cached_property
     def distinct(self) -> DistinctRows:
@@ -103,6 +105,36 @@ class Rows:
             batches.append(self.rates(which))
         columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
         return self._by_item(columns)
+
+    @property
+    def has_one_rate(self) -> bool:
+        """Whether each unit has just one rate, and that can differ from another unit's."""
+        space = self.problem.space
+        if space.items or self.problem.patterns.lengths.max() != 1:
+            return False
+        sampled = self.fits[self.method][0].space  # a user's own model may have more blocks
+        return len(space.coins) > 1 or bool(sampled.further_blocks)
+
+    def rank_columns(self) -> dict[str, Floats]:
+        """Return each distinct row's rank among these units, by its rate in the posterior."""
+        patterns = self.problem.patterns
+        if self.method != "posterior" or not self.has_one_rate or patterns.n_units > MOST_RANKED:
+            return {}
+        present, example = np.unique(self.distinct.pattern, return_index=True)
+        betas = self.betas("posterior", example).flattened()
+        table = ranks(betas, patterns.counts[present], self.level)
+        by_row = table[:, np.searchsorted(present, self.distinct.pattern)]
+        return dict(zip(("rank", "rank_lower", "rank_upper"), by_row, strict=True))
+
+    def prediction_columns(self) -> dict[str, Floats]:
+        """Return each distinct row's heads in the further tosses that were asked for, if any."""
+        if self.further_tosses is None:
+            return {}
+        _, example = np.unique(self.distinct.of_row, return_index=True)
+        return {
+            f"predicted_{name}".replace("predicted_mean", "predicted", 1): values[example]
+            for name, values in self.predicted(self.further_tosses).items()
+        }
 
     def predicted(self, tosses: ArrayLike) -> dict[str, Floats]:
         """Return the mean and interval of each row's heads in further `tosses` of its own coin."""

@@ -162,6 +162,10 @@ class Study(Result):
         if self.checkpoint is not None:
             self.checkpoint.unlink(missing_ok=True)
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the "summary", and each fit's rows as "replicates"."""
+        return {"summary": self.summary(), "replicates": self.replicates}
+
     def write_csv(self, file: BinaryIO) -> None:
         """Write the table of `summary` as CSV.
 

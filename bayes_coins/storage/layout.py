@@ -95,6 +95,8 @@ def _pack_comparison(comparison: Comparison) -> tuple[Record, Nodes]:
 def _unpack_comparison(record: Record, nodes: Nodes) -> Comparison:
     rounds = unpack_rounds(record, nodes[OURS])
     problem = prepare(rounds, Mixture(**record["mixture"]))
+    if names := record["settings"].get("names"):
+        problem = problem.renamed(names)
     tree = None
     posterior = None
     if record["posterior"] is not None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_coins.tables.arrow_text import bytes_of
+from em_baseline.answer_simulation import AnswerSimulation
 from em_baseline.arrays import blocks
 from em_baseline.simulation import Simulation
 
@@ -70,6 +71,13 @@ def write_frame(file: BinaryIO, frame: pd.DataFrame) -> None:
     parts = pa.Table.from_pandas(frame, preserve_index=False).to_batches()
     batches = ([as_cells(column) for column in part.columns] for part in parts)
     write_csv(file, list(frame.columns), batches)
+
+
+def write_answers(file: BinaryIO, drawn: AnswerSimulation) -> None:
+    """Write simulated answers, with a column for each item and then the true labels."""
+    columns = [pa.array(answers, pa.string()) for answers in drawn.answers.values()]
+    columns.append(pa.array(drawn.coins).take(drawn.true_labels))
+    write_csv(file, [*drawn.answers, "true_coin"], [[as_cells(column) for column in columns]])
 
 
 def write_simulation(file: BinaryIO, drawn: Simulation) -> None:

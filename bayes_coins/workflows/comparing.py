@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -127,6 +128,8 @@ def compare(
     estimate: str = "ml",
     flag: str | None = None,
     fdr: float = USUAL_FDR,
+    condition: str | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> Comparison:
     """Fit by EM, sample the posterior, and set the two side by side.
 
@@ -165,6 +168,11 @@ def compare(
         The name of a coin, as many of whose units are marked as `fdr` allows.
     fdr : float
         The false discovery rate: the highest expected share of mistakes among those marks.
+    condition : str, optional
+        Which of two coins has the condition that the items test for. The result then has each
+        test's `accuracy`.
+    names : dict, optional
+        The coins' names in every output, as in ``{"A": "ill", "B": "well"}``.
 
     Returns
     -------
@@ -207,6 +215,8 @@ def compare(
         estimate=estimate,
         flag=flag,
         fdr=fdr,
+        condition=condition,
+        names=names,
     )
     return trusted(run_job(rounds, job, tree=tree, model=model))
 
@@ -229,7 +239,7 @@ def run_job(
     """Return the comparison, converged or not. `all_rounds` is as in `build_tree`."""
     # Refuse what cannot be done before any slow work.
     problem = prepare(rounds, job.mixture, job.start)
-    job.check_flag(problem)
+    job.check_outputs(problem)
     if job.samples and tree is None:
         job.sampling.check_size(problem.space.shape)
         check_engine(job.sampling.engine, problem)
@@ -297,7 +307,10 @@ def assemble(
         findings = findings_of_own_model(case, comparison.sampled(), job.sampling.seed)
     else:
         findings = findings_of(case, settled.findings)
-    return replace(comparison, findings=findings)
+    comparison = replace(comparison, findings=findings)
+    # The winner of a choice may have fewer coins than were named.
+    names = {old: new for old, new in (job.names or {}).items() if old in fit.coins}
+    return comparison.named(names) if names else comparison
 
 
 def _with_posterior(case: Case, run: Run, target: Target | None, tree: xr.DataTree) -> Case:

@@ -11,6 +11,7 @@ from bayes_coins.findings.excess_variation import more_coins, spread_added, spre
 from bayes_coins.findings.goodness import is_beyond_chance
 from bayes_coins.wording import Vocabulary, chances, series, significant
 from bayes_coins.workflows.job import Job
+from bayes_coins.workflows.neighbours import effect_under_neighbours
 from em_baseline import fitting
 from em_baseline.alternatives import Alternatives, Rival, can_show_spread
 from em_baseline.arrays import Floats
@@ -171,6 +172,7 @@ def _best_with_more_coins(alternatives: Alternatives, most: int) -> Rival | None
 def explained(case: Case, job: Job) -> dict[str, str]:
     """Return a sentence on the prior and on the labels, where they followed the data."""
     reasons = _on_the_prior(case, job) | _on_the_labels(case) | _on_independence(case)
+    reasons |= effect_under_neighbours(case)
     if job.method == "em" and job.flag is not None:
         reasons["flags"] = _FLAGS_NEED_A_POSTERIOR
     return reasons

@@ -1,12 +1,16 @@
 """Everything about a fit but the rounds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bayes_coins.results.accuracy import coin_with_condition
 from bayes_coins.results.base import plain
+from bayes_coins.results.names import checked_names
 from bayes_coins.settings import PLAIN_ENGINES, USUAL_FDR, Sampling
 from em_baseline.checks import (
     MAX_COINS,
+    MAX_TOSSES,
     InputError,
     interval_level,
     listing,
@@ -35,6 +39,9 @@ class Job:
     estimate: str = "ml"
     flag: str | None = None
     fdr: float = USUAL_FDR
+    condition: str | None = None
+    names: Mapping[str, str] | None = None
+    predict: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.mixture, Mixture):
@@ -45,6 +52,14 @@ class Job:
         object.__setattr__(self, "level", interval_level(self.level))
         object.__setattr__(self, "start", own_copy(self.start))
         object.__setattr__(self, "fdr", number("fdr", self.fdr, 0, 1))
+        if self.predict is not None:
+            whole_number("predict", self.predict, 1, MAX_TOSSES)
+        if self.names is not None:
+            object.__setattr__(self, "names", checked_names(self.names))
+            fitted_name = {new: old for old, new in self.names.items()}
+            for setting in ("flag", "condition"):  # either may be given by its new name
+                name = getattr(self, setting)
+                object.__setattr__(self, setting, fitted_name.get(name, name))
 
     @property
     def asks_for_the_textbook(self) -> bool:
@@ -61,11 +76,22 @@ class Job:
         if self.flag is not None:
             problem.coins.index(str(self.flag), "flag")
 
+    def check_outputs(self, problem: Problem) -> None:
+        """Raise InputError for anything that is asked of the result, and that it cannot give."""
+        self.check_flag(problem)
+        problem.renamed(self.names or {})
+        if self.condition is not None:
+            coin_with_condition(problem, str(self.condition))
+        if self.predict is not None and problem.space.dice:
+            raise InputError("Predictions are of heads; answers have only their coins' chances.")
+
     def check_open_to_choice(self, max_coins: int | None) -> None:
         """Raise InputError for a setting under which numbers of coins cannot be compared."""
         fixing = self.mixture.fixing_the_number()
         if self.start is not None:
             fixing.append("start")
+        if self.condition is not None:
+            fixing.append("condition")
         if fixing:
             raise InputError(
                 "choose tries every number of coins, so it cannot take settings that fix the "
@@ -90,6 +116,12 @@ class Job:
         if self.flag is not None:
             settings["flag"] = str(self.flag)
             settings["fdr"] = self.fdr
+        if self.condition is not None:
+            settings["condition"] = str(self.condition)
+        if self.predict is not None:
+            settings["predict"] = self.predict
+        if self.names:
+            settings["names"] = self.names
         if self.samples:
             settings["engine"] = self.sampling.engine
             settings["draws"] = self.sampling.draws

@@ -60,6 +60,9 @@ def _of_comparison(saved: Comparison, flag: str, fdr: float) -> Comparison:
         estimate=settings.get("estimate", "ml"),
         flag=flag,
         fdr=fdr,
+        condition=settings.get("condition"),
+        names=settings.get("names"),
+        predict=settings.get("predict"),
     )
     needed = opening_settings(saved.rounds, job).decided
     if saved.posterior and all(getattr(saved.mixture, name) == needed[name] for name in needed):

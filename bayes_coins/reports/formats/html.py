@@ -9,6 +9,7 @@ from bayes_coins.reports.document import (
     Command,
     Document,
     Element,
+    Folded,
     Heading,
     Paragraph,
     Picture,
@@ -16,7 +17,7 @@ from bayes_coins.reports.document import (
     TextTable,
     visible,
 )
-from bayes_coins.reports.formats.svg import as_svg
+from bayes_coins.reports.formats.images import as_svg
 
 # The browser may fetch nothing and run no script, whatever a user's text holds.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -89,6 +90,9 @@ def _element(element: Element) -> str:
             return f"<pre>{_escaped(text)}</pre>"
         case Picture():
             return _figure(element)
+        case Folded(_, title, elements):
+            inside = "\n".join(map(_element, elements))
+            return f"<details><summary>{_escaped(title)}</summary>\n{inside}</details>"
 
 
 def _figure(picture: Picture) -> str:

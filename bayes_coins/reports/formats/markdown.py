@@ -8,11 +8,13 @@ from bayes_coins.reports.document import (
     Command,
     Document,
     Element,
+    Folded,
     Heading,
     Paragraph,
     Picture,
     Remarks,
     TextTable,
+    unfolded,
     visible,
 )
 
@@ -32,7 +34,7 @@ def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, Picture
     """Return the text, and the pictures that it expects in a folder, by their files' names."""
     paragraphs = [f"# {_escaped(document.title)}"]
     pictures: dict[str, Picture] = {}
-    for element in document.elements:
+    for element in unfolded(document.elements):
         if isinstance(element, Picture):
             file_name = f"{len(pictures) + 1}-{element.figure.removeprefix('plot_')}.svg"
             pictures[file_name] = element
@@ -62,6 +64,8 @@ def _element(element: Element) -> str:
             return f"```\n{visible(text)}\n```"  # one line, so nothing in it can close the fence
         case Picture():
             return _escaped(element.caption)
+        case Folded():
+            raise AssertionError("Markdown is written unfolded.")
 
 
 def _table(table: TextTable) -> str:

@@ -14,6 +14,7 @@ from bayes_coins.reports.document import (
     Command,
     Document,
     Element,
+    Folded,
     Heading,
     Paragraph,
     Picture,
@@ -58,6 +59,8 @@ def _printable(element: Element, prose_width: int) -> Text | RichTable | None:
             return _table(element)
         case Command(text):
             return Text(f"  {visible(text)}", style="green")
+        case Folded(in_short):
+            return _wrapped(in_short, prose_width)
         case Picture():
             return None
 

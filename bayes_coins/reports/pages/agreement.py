@@ -1,6 +1,7 @@
 """Whether EM and the posterior agree, in words."""
 
 from bayes_coins.reports.names import em_name
+from bayes_coins.reports.pages.priors import has_given_prior
 from bayes_coins.reports.parameters import reported_thetas
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import sentences, series
@@ -42,14 +43,6 @@ def _verdict(comparison: Comparison) -> str | None:
 
 
 def _ignored_prior(comparison: Comparison) -> str | None:
-    if comparison.em and comparison.em.estimate == "ml" and _has_given_prior(comparison):
+    if comparison.em and comparison.em.estimate == "ml" and has_given_prior(comparison):
         return "EM maximises the likelihood and ignores the prior; --estimate map uses it."
     return None
-
-
-def _has_given_prior(comparison: Comparison) -> bool:
-    """Say whether the user put a prior that is not flat on a free theta or on free weights."""
-    coins = comparison.problem.coins
-    on_theta = comparison.asked.prior != "auto" and (coins.prior[coins.free_theta] != 1).any()
-    on_weights = coins.fixed_weights is None and (coins.weight_prior != 1).any()
-    return bool(on_theta or on_weights)

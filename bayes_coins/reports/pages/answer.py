@@ -1,9 +1,12 @@
 """The opening of a report: the answer in a few plain sentences, between the findings."""
 
 from bayes_coins.reports.document import Element, Paragraph
+from bayes_coins.reports.pages.accuracy import accuracy_sentences
 from bayes_coins.reports.pages.agreement import agreement_sentences
 from bayes_coins.reports.pages.coins import coin_sentences, uncertain_names_sentences
 from bayes_coins.reports.pages.covariates import covariates_sentences
+from bayes_coins.reports.pages.priors import no_answer_sentence
+from bayes_coins.reports.pages.raters import panel_sentences
 from bayes_coins.reports.pages.remarks import (
     later_findings,
     leading_findings,
@@ -40,6 +43,7 @@ def _answer_paragraphs(comparison: Comparison) -> list[str | None]:
     main = sentences(
         data_sentence(comparison.rounds),
         comparison.defaults.get("both_readings"),
+        no_answer_sentence(comparison),
         coin_sentences(comparison),
         agreement_sentences(comparison),
         comparison.defaults.get("independence"),
@@ -47,6 +51,8 @@ def _answer_paragraphs(comparison: Comparison) -> list[str | None]:
     paragraphs = [
         uncertain_names_sentences(comparison),
         main,
+        accuracy_sentences(comparison),
+        panel_sentences(comparison),
         covariates_sentences(comparison),
         unseen_units_sentences(comparison),
     ]
@@ -65,6 +71,9 @@ def data_sentence(rounds: Rounds) -> str:
         size = f"{counted(rounds.n_rounds, words.round)} in {counted(n_units, 'unit')}"
     else:
         size = counted(rounds.n_rounds, words.round)
+
+    if rounds.answers is not None:
+        return f"The data is {size}, with {counted(rounds.total_tosses, 'answer')}."
 
     # A column's name is used as it is, and never made singular or plural.
     if words.heads:

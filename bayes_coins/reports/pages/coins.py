@@ -23,6 +23,8 @@ from em_baseline.fitting import Fit
 
 _MOST_ITEMS_IN_WORDS = 3  # for one coin; the table has the rest
 _MOST_THETAS_IN_WORDS = 6  # with items; past this the sentences give only the weights
+_NEXT_TO_NO_UNITS = 0.01
+_TELLING_GAP = 0.05  # in an answer's chance
 _MOST_THETAS_WHEN_STOPPED = 12  # as many as one sentence can hold
 
 
@@ -58,13 +60,23 @@ def _coin_clauses(comparison: Comparison) -> list[str]:
     space = comparison.problem.space
     words = comparison.words
     thetas = reported_thetas(comparison)
+    if len(comparison.coins) == 1 and space.dice:
+        return [f"one {words.coin} makes all the {words.unit}s, with the chances below"]
     if len(comparison.coins) == 1:
         return [f"the {words.coin} {_theta_phrase(comparison, thetas, name_the_level=True)}"]
 
     weights = reported_parameters(comparison, [space.weights])
     shares = comparison.sample_weights()
-    with_thetas = not space.items or len(thetas) <= _MOST_THETAS_IN_WORDS
+    with_thetas = not space.items or (len(thetas) <= _MOST_THETAS_IN_WORDS and not space.dice)
+    with_thetas = with_thetas and not comparison.accuracy  # which has sentences of its own
     units = f"all {words.unit}s, seen or not" if comparison.problem.floor else f"the {words.unit}s"
+    if comparison.mixture.raters:
+        by_answer = series(
+            f"{shortened(name)} for {_share_phrase(comparison, weight, share)}"
+            for name, weight, share in zip(comparison.coins, weights, shares, strict=True)
+        )
+        return [f"the true answer is {by_answer} of {units}"]
+
     clauses = []
     for coin, name in enumerate(comparison.coins):
         subject = f"{words.coin} {shortened(name)}"
@@ -76,8 +88,29 @@ def _coin_clauses(comparison: Comparison) -> list[str]:
             its_thetas = [theta for theta in thetas if theta.entry.coin == coin]
             phrases.append(_theta_phrase(comparison, its_thetas, name_the_level=coin == 0))
         phrases.append(f"makes {_share_phrase(comparison, weights[coin], shares[coin])} of {units}")
+        if space.dice and (telling := _telling_answer(comparison, thetas, coin)):
+            phrases.append(telling)
         clauses.append(f"{subject} {' and '.join(phrases)}")
     return clauses
+
+
+def _telling_answer(
+    comparison: Comparison, chances: list[ReportedParameter], coin: int
+) -> str | None:
+    """Name the answer in which a coin most exceeds all the others."""
+    dice = comparison.problem.space.dice
+    assert dice is not None
+    table = np.array([chance.value for chance in chances]).reshape(len(comparison.coins), -1)
+    others = np.delete(table, coin, axis=0).max(axis=0)
+    place = int(np.argmax(table[coin] - others))
+    if table[coin, place] - others[place] < _TELLING_GAP:
+        return None
+    item, answer = (shortened(name, 30) for name in dice.pairs[place])
+    elsewhere = "" if len(table) == 2 else "at most "
+    return (
+        f'stands out by answering "{answer}" to {item} '
+        f"({table[coin, place]:.0%}, against {elsewhere}{others[place]:.0%})"
+    )
 
 
 def _theta_phrase(
@@ -98,7 +131,7 @@ def _theta_phrase(
             phrase += f" in {shortened(theta.entry.label, 30)}"
         by_item.append(phrase)
     heads = comparison.words.heads
-    verb = f"has a rate of {heads} of" if heads else "lands heads with probability"
+    verb = f"has {heads} at a rate of" if heads else "lands heads with probability"
     return f"{verb} {series(by_item)}"
 
 
@@ -116,6 +149,8 @@ def _share_phrase(comparison: Comparison, weight: ReportedParameter, share: floa
     if share == 1:
         return "all"
     gap = min(share, 1 - share)
+    if gap * comparison.rounds.n_units < _NEXT_TO_NO_UNITS:
+        return "next to none" if share < 0.5 else "nearly all"
     if gap < 10.0 ** -(places + 2):  # it would look like 0% or 100%
         places = min(12, decimals(gap) - 3)
     return f"about {share:.{places}%}"

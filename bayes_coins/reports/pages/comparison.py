@@ -4,12 +4,16 @@ from dataclasses import asdict
 
 from bayes_coins.reports.document import Document, Element, Heading, Picture
 from bayes_coins.reports.names import titled
+from bayes_coins.reports.pages.accuracy import accuracy_section
 from bayes_coins.reports.pages.answer import answer_section
 from bayes_coins.reports.pages.contrasts import contrasts_section
 from bayes_coins.reports.pages.covariates import covariates_section
 from bayes_coins.reports.pages.diagnostics import diagnostics_section
 from bayes_coins.reports.pages.estimates import estimates_section
+from bayes_coins.reports.pages.priors import priors_section, without_arbitrary_em
+from bayes_coins.reports.pages.raters import raters_section
 from bayes_coins.reports.pages.repeat import repeat_section
+from bayes_coins.reports.pages.responses import responses_section
 from bayes_coins.reports.pages.rows import rows_section
 from bayes_coins.reports.pages.steps import steps_section
 from bayes_coins.results.base import plain
@@ -26,17 +30,23 @@ TITLES = {  # by command
 
 def comparison_page(comparison: Comparison, *, show_steps: bool = False) -> Document:
     """Return the report of `compare`, `em` or `sample`."""
-    elements = answer_section(comparison)
-    elements += fit_picture(comparison)
+    shown = without_arbitrary_em(comparison)
+    elements = steps_section(comparison) if show_steps else []
+    if elements:
+        elements.append(Heading("The answer"))
+    elements += answer_section(shown)
+    elements += fit_picture(shown)
+    elements += accuracy_section(shown)
+    elements += raters_section(shown)
     elements.append(Heading(f"The {comparison.words.coin}s"))
-    elements += estimates_section(comparison)
-    elements += contrasts_section(comparison)
-    elements += covariates_section(comparison)
-    elements += rows_section(comparison)
-    if show_steps:
-        elements += steps_section(comparison)
-    elements += diagnostics_section(comparison)
-    elements += _how_to_repeat(comparison)
+    elements += estimates_section(shown)
+    elements += priors_section(shown)
+    elements += contrasts_section(shown)
+    elements += covariates_section(shown)
+    elements += responses_section(shown)
+    elements += rows_section(shown)
+    elements += diagnostics_section(shown)
+    elements += _how_to_repeat(comparison, show_steps=show_steps)
     title = TITLES[_command(comparison)]
     return Document(titled(title, comparison.origin), elements)
 
@@ -48,9 +58,11 @@ def _command(comparison: Comparison) -> str:
     return "compare" if comparison.em else "sample"
 
 
-def _how_to_repeat(comparison: Comparison) -> list[Element]:
+def _how_to_repeat(comparison: Comparison, *, show_steps: bool) -> list[Element]:
     posterior = comparison.posterior
     settings = asdict(comparison.asked) | comparison.settings | {"level": comparison.level}
+    if show_steps:
+        settings["show_steps"] = True
     notes = []
     if posterior:
         settings["seed"] = comparison.seed
@@ -71,7 +83,7 @@ def _how_to_repeat(comparison: Comparison) -> list[Element]:
 
 def fit_picture(comparison: Comparison) -> list[Element]:
     """Picture the data against the fit, unless single tosses leave nothing to see."""
-    if comparison.problem.patterns.tosses.max() < 2:
+    if comparison.problem.patterns.tosses.max() < 2 or comparison.problem.space.dice:
         return []
     words = comparison.words
     if suits_a_funnel(comparison):

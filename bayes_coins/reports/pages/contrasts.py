@@ -19,7 +19,11 @@ _MOST_CONTRASTS = 20  # the pairs grow as the square of the coins
 def contrasts_section(comparison: Comparison) -> list[Element]:
     """Say how likely it is that one coin beats another, which only the posterior can."""
     problem = comparison.problem
-    if not comparison.posterior or len(comparison.coins) == 1 or len(problem.space.items) > 1:
+    if (
+        not comparison.posterior
+        or len(comparison.coins) == 1
+        or len(problem.space.theta.labels) > 1
+    ):
         return []
     is_free = dict(zip(comparison.coins, problem.coins.free_theta, strict=True))
     contrasts = [
@@ -34,6 +38,9 @@ def contrasts_section(comparison: Comparison) -> list[Element]:
     if between_named:
         elements.append(Heading(f"Between {comparison.words.coin}s"))
         elements.append(_contrasts_table(comparison, between_named[:_MOST_CONTRASTS]))
+    if len(between_named) > _MOST_CONTRASTS:
+        note = f"These are the first {_MOST_CONTRASTS} of {len(between_named)} pairs."
+        elements.append(Paragraph(note, aside=True))
     if between_sorted:
         elements.append(Paragraph(_note_on_sorting(comparison, between_sorted), aside=True))
     return elements

@@ -5,10 +5,20 @@ from collections.abc import Sequence
 
 from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.names import em_name, interval_name
+from bayes_coins.reports.pages.arms import arms_sentence, arms_table
 from bayes_coins.reports.parameters import ReportedParameter, free_among, reported_parameters
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.derived import Curve
-from bayes_coins.wording import chance, decimals_for_interval, fixed, series, shortened, span
+from bayes_coins.wording import (
+    chance,
+    decimals_for_interval,
+    fixed,
+    natural_step,
+    sentences,
+    series,
+    shortened,
+    span,
+)
 from em_baseline.data.covariates import Term
 
 _SLOPES = "slopes"
@@ -33,7 +43,7 @@ def _theta_covariates(comparison: Comparison) -> list[Element]:
     reference = reference_in_words(comparison, comparison.problem.space.terms)
     note = (
         f"An odds ratio multiplies the odds of {words.heads_noun}, "
-        "for a level against the reference or for one more of a column's own units. "
+        "for a level against the reference, or for a step in a column: of 1, unless one is named. "
         f"Each {words.theta} is that at {reference}."
     )
     caption = f"Each {words.coin}'s {words.theta} along each covariate, over the {words.round}s."
@@ -41,6 +51,8 @@ def _theta_covariates(comparison: Comparison) -> list[Element]:
         Heading("Covariates"),
         _odds_ratio_table(comparison, slopes),
         Paragraph(note, aside=True),
+        *arms_table(comparison),
+        _forest_picture(comparison),
         _curves_picture("plot_covariates", comparison, caption),
     ]
 
@@ -62,7 +74,8 @@ def _weight_covariates(comparison: Comparison) -> list[Element]:
         Heading("Covariates of the weights"),
         _odds_ratio_table(comparison, slopes),
         Paragraph(note, aside=True),
-        *(_weights_by_level(comparison, curve) for curve in categories),
+        *(element for curve in categories for element in _weights_by_level(comparison, curve)),
+        *([] if comparison.problem.space.terms else [_forest_picture(comparison)]),
         _curves_picture("plot_weights", comparison, caption),
     ]
 
@@ -72,6 +85,12 @@ def _free_slopes(comparison: Comparison, block_name: str) -> list[ReportedParame
     if block is None:
         return []
     return free_among(reported_parameters(comparison, [block]))
+
+
+def _forest_picture(comparison: Comparison) -> Picture:
+    return _curves_picture(
+        "plot_odds_ratios", comparison, "The odds ratios; at 1 there is no effect."
+    )
 
 
 def _curves_picture(figure: str, comparison: Comparison, caption: str) -> Picture:
@@ -95,11 +114,39 @@ def covariates_sentences(comparison: Comparison) -> str | None:
         return reference
     ratios = []
     for slope in slopes:
-        ratio = _odds_ratio(slope.value, slope.places)
-        interval = _odds_ratio_span(slope.interval, slope.places)
-        ratios.append(f"{ratio} ({interval}) for {slope.subscript}")
-    heads = comparison.words.heads_noun
-    return f"{reference} The odds of {heads} are multiplied by {series(ratios)}."
+        step = _step(comparison, slope)
+        places = _places(slope, step)
+        ratio = _odds_ratio(slope.value * step, places)
+        interval = _odds_ratio_span(slope.interval, step, places)
+        ratios.append(f"{ratio} ({interval}) for {_effect_name(comparison, slope)}")
+    return sentences(
+        reference,
+        f"The odds of {comparison.words.heads_noun} are multiplied by {series(ratios)}.",
+        arms_sentence(comparison),
+        comparison.defaults.get("neighbours"),
+    )
+
+
+def _step(comparison: Comparison, slope: ReportedParameter) -> float:
+    space = comparison.problem.space
+    terms = space.terms if slope.entry.block.name == _SLOPES else space.weight_terms
+    return natural_step(terms[slope.entry.place])
+
+
+def _places(slope: ReportedParameter, step: float) -> int:
+    if step == 1:
+        return slope.places
+    return max(3, decimals_for_interval((slope.interval[1] - slope.interval[0]) * step))
+
+
+def _effect_name(comparison: Comparison, slope: ReportedParameter) -> str:
+    """Return "treated", "dose (a step of 0.001)" or "treated in group A"."""
+    name = shortened(slope.entry.label or "", 28)
+    if (step := _step(comparison, slope)) != 1:
+        name += f" (a step of {step:,g})"
+    if not slope.entry.block.shared:
+        name += f" in {comparison.words.coin} {shortened(slope.coin, 28)}"
+    return name
 
 
 def reference_in_words(comparison: Comparison, terms: Sequence[Term]) -> str:
@@ -126,13 +173,15 @@ def _odds_ratio_table(comparison: Comparison, slopes: list[ReportedParameter]) -
         header += ["posterior", interval_name(comparison.level)]
     rows = []
     for slope in slopes:
-        row = [slope.subscript]
+        row = [_effect_name(comparison, slope)]
+        step = _step(comparison, slope)
+        places = _places(slope, step)
         if slope.em_interval:
-            row.append(_odds_ratio(slope.em, slope.places))
-            row.append(_odds_ratio_span(slope.em_interval, slope.places))
+            row.append(_odds_ratio(None if slope.em is None else slope.em * step, places))
+            row.append(_odds_ratio_span(slope.em_interval, step, places))
         if slope.posterior:
-            row.append(_odds_ratio(slope.value, slope.places))
-            row.append(_odds_ratio_span(slope.interval, slope.places))
+            row.append(_odds_ratio(slope.value * step, places))
+            row.append(_odds_ratio_span(slope.interval, step, places))
         rows.append(row)
     return TextTable(header, rows)
 
@@ -150,11 +199,11 @@ def _odds_ratio(slope: float | None, places: int) -> str:
     return fixed(math.exp(slope), max(0, places_near_one - round(exponent)))
 
 
-def _odds_ratio_span(ends: tuple[float, float], places: int) -> str:
-    return f"{_odds_ratio(ends[0], places)} to {_odds_ratio(ends[1], places)}"
+def _odds_ratio_span(ends: tuple[float, float], step: float, places: int) -> str:
+    return f"{_odds_ratio(ends[0] * step, places)} to {_odds_ratio(ends[1] * step, places)}"
 
 
-def _weights_by_level(comparison: Comparison, curve: Curve) -> TextTable:
+def _weights_by_level(comparison: Comparison, curve: Curve) -> list[Element]:
     """Return each coin's weight at each level of one category."""
     header = [shortened(curve.column, 28), comparison.words.coin]
     if curve.em is not None:
@@ -172,4 +221,8 @@ def _weights_by_level(comparison: Comparison, curve: Curve) -> TextTable:
                 places = max(3, decimals_for_interval(upper - lower))
                 row += [chance(median, places), span((lower, upper), places)]
             rows.append(row)
-    return TextTable(header, rows[:_MOST_LEVEL_ROWS], n_names=2)
+    elements: list[Element] = [TextTable(header, rows[:_MOST_LEVEL_ROWS], n_names=2)]
+    if len(rows) > _MOST_LEVEL_ROWS:
+        note = f"These are the first {_MOST_LEVEL_ROWS} of {len(rows):,} rows."
+        elements.append(Paragraph(note, aside=True))
+    return elements

@@ -1,7 +1,7 @@
 """How EM and the sampler fared."""
 
 from bayes_coins.posterior.marginals import Marginal, PosteriorSummary
-from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
+from bayes_coins.reports.document import Element, Folded, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.parameters import reported_parameters
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import fixed, resolved, sentences, significant
@@ -19,13 +19,30 @@ _VERDICTS = {
 
 
 def diagnostics_section(comparison: Comparison) -> list[Element]:
-    """Show EM's optima and the sampler's ESS and R-hat, for whichever was run."""
-    elements: list[Element] = [Heading("Diagnostics")]
-    if comparison.em:
-        elements += _em_diagnostics(comparison, comparison.em)
-    if comparison.posterior:
-        elements += _sampler_diagnostics(comparison, comparison.posterior)
-    return elements
+    """Show EM's optima and the sampler's ESS and R-hat; folded, if all went well."""
+    fit = comparison.em
+    posterior = comparison.posterior
+    elements: list[Element] = []
+    verdicts = []
+    if fit:
+        elements += _em_diagnostics(comparison, fit)
+        verdicts.append(f"EM converged at a log likelihood of {fixed(fit.log_likelihood, 4)}.")
+    if posterior:
+        elements += _sampler_diagnostics(comparison, posterior)
+        verdicts.append(_sampler_sentence(posterior))
+        if posterior.log_evidence is not None:
+            verdicts.append(_evidence_sentence(posterior))
+
+    has_doubts = comparison.trouble or comparison.finding("several_modes")
+    em_went_well = not fit or (fit.converged and not fit.from_start)
+    if has_doubts or not em_went_well or (posterior and not posterior.converged):
+        return [Heading("Diagnostics"), *elements]
+    in_short = sentences(*verdicts)
+    return [Heading("Diagnostics"), Folded(in_short, f"{in_short} The details", elements)]
+
+
+def _evidence_sentence(posterior: PosteriorSummary) -> str:
+    return f"The log evidence is {fixed(posterior.log_evidence, 4)}."
 
 
 def _em_diagnostics(comparison: Comparison, fit: Fit) -> list[Element]:
@@ -38,6 +55,8 @@ def _em_diagnostics(comparison: Comparison, fit: Fit) -> list[Element]:
     elements: list[Element] = [Paragraph(f"{course} The search found {optima}.")]
     if len(fit.optima) > 1:
         elements.append(_optima_table(comparison, fit))
+    if len(fit.optima) > _OPTIMA_LISTED:
+        elements.append(Paragraph(f"These are the best {_OPTIMA_LISTED}.", aside=True))
     if fit.from_start and len(fit.path) > 1:
         picture = Picture(
             figure="plot_steps",
@@ -54,21 +73,24 @@ def _optima_table(comparison: Comparison, fit: Fit) -> TextTable:
         means_over_items = by_coin.reshape(len(by_coin), -1).mean(axis=1)
         return ", ".join(map(significant, resolved(means_over_items, fit.rounds)))
 
-    thetas = f"{comparison.words.theta}s"
-    if fit.items:
-        thetas = f"mean {thetas}"
-    rows = []
-    for rank, optimum in enumerate(fit.optima[:_OPTIMA_LISTED], start=1):
-        log_likelihood = fixed(optimum.log_likelihood, 3)
-        rows.append([str(rank), log_likelihood, listed(optimum.theta), listed(optimum.weights)])
-    return TextTable(["optimum", "log likelihood", thetas, "weights"], rows)
+    header = ["optimum", "log likelihood"]
+    blocks = ["weights"]
+    if not fit.answers:  # the mean of a die's chances says nothing
+        header.append(f"{'mean ' if fit.items else ''}{comparison.words.theta}s")
+        blocks.insert(0, "theta")
+    rows = [
+        [str(rank), fixed(optimum.log_likelihood, 3)]
+        + [listed(optimum.parameters[block]) for block in blocks]
+        for rank, optimum in enumerate(fit.optima[:_OPTIMA_LISTED], start=1)
+    ]
+    return TextTable([*header, "weights"], rows)
 
 
 def _sampler_diagnostics(comparison: Comparison, posterior: PosteriorSummary) -> list[Element]:
     course = _sampler_sentence(posterior)
     notes = [course, *posterior.history]
     if posterior.log_evidence is not None:
-        notes.append(f"The log evidence is {fixed(posterior.log_evidence, 4)}.")
+        notes.append(_evidence_sentence(posterior))
 
     marginals = [
         (parameter.name, parameter.posterior)

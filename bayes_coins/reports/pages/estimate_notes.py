@@ -36,7 +36,11 @@ def estimate_notes(comparison: Comparison, tabled: list[ReportedParameter]) -> s
 def _notes_on_parameters(comparison: Comparison) -> list[str]:
     """Say what theta and a weight are, and let each part of the model explain itself."""
     words = comparison.words
-    if words.heads:
+    if comparison.mixture.raters:
+        meaning = "A group is one true answer"
+    elif comparison.problem.space.dice:
+        meaning = "A group has its own chance of each answer"
+    elif words.heads:
         meaning = f"The rate is a group's chance of {words.heads}"
     else:
         meaning = "Theta is a coin's chance of heads"

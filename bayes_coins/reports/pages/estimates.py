@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayes_coins.reports.document import Element, Paragraph, Picture, TextTable
+from bayes_coins.reports.document import Element, Folded, Paragraph, Picture, TextTable
 from bayes_coins.reports.names import em_name, interval_name
+from bayes_coins.reports.pages.by_item import by_item_table
 from bayes_coins.reports.pages.covariates import ODDS_RATIO_BLOCKS
 from bayes_coins.reports.pages.estimate_notes import estimate_notes
 from bayes_coins.reports.parameters import (
@@ -16,7 +17,8 @@ from bayes_coins.reports.parameters import (
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import DASH, decimals, fixed, percent, series, shortened, span
 
-_MOST_THETAS_IN_FULL = 40  # with more items than make this many, only the estimates are shown
+_MOST_THETAS_IN_FULL = 40  # in a table that a terminal shows
+_MOST_THETAS_FOLDED = 400
 _MOST_DESCRIBED = 12  # parameters in the sentence that stands in for a picture
 _FEW_TOSSES = 5  # with no more in a typical cell, a scatter plot of shares is only a grid
 
@@ -31,14 +33,14 @@ def estimates_section(comparison: Comparison, *, figures: bool = True) -> list[E
     others = reported_parameters(comparison, [space.weights, *further_blocks])
 
     elements: list[Element] = []
-    tabled = thetas + others
-    if space.items:
-        elements += _thetas_by_item(comparison, thetas)
-        if len(thetas) > _MOST_THETAS_IN_FULL:
-            tabled = others
+    tabled = others if space.items else thetas + others
+    if space.items and not comparison.mixture.raters:  # who have their confusions instead
+        elements += by_item_table(comparison, thetas)
     if tabled:
         elements.append(_estimates_table(comparison, tabled))
     elements.append(Paragraph(estimate_notes(comparison, tabled), aside=True))
+    if space.items:
+        elements += _thetas_in_full(comparison, thetas)
     elements += _unit_means(comparison, thetas)
     elements += _own_variables(comparison)
     if not figures:
@@ -119,27 +121,31 @@ def _own_variables(comparison: Comparison) -> list[Element]:
     return [Paragraph(introduction), TextTable(header, rows)]
 
 
-def _thetas_by_item(comparison: Comparison, thetas: list[ReportedParameter]) -> list[Element]:
-    """Return a table with a row for each item and a column for each coin."""
-    words = comparison.words
-    header = ["item", *(shortened(name, 16) for name in comparison.coins)]
-    rows = [[shortened(item, 28)] for item in comparison.problem.space.items]
-    for theta in thetas:
-        rows[theta.entry.place].append(theta.written(theta.value, theta.brief_places))
-
-    if comparison.posterior:
-        estimate = "The posterior's median"
-    else:
-        estimate = f"{em_name(comparison)}'s estimate"
-    introduction = f"{estimate} of each {words.coin}'s {words.theta} in each item."
-    if len(thetas) > _MOST_THETAS_IN_FULL:
-        introduction += " JSON and `summary()` have every interval."
-    return [Paragraph(introduction), TextTable(header, rows)]
+def _thetas_in_full(comparison: Comparison, thetas: list[ReportedParameter]) -> list[Element]:
+    """With items, fold away the methods' own figures for each theta, unless they disagree."""
+    noun = comparison.words.theta
+    everywhere = f"--out FOLDER/ writes every {noun} in full."
+    if len(thetas) > _MOST_THETAS_FOLDED:
+        return [Paragraph(everywhere, aside=True)]
+    table = _estimates_table(comparison, thetas)
+    if comparison.finding("methods_disagree") and len(thetas) <= _MOST_THETAS_IN_FULL:
+        return [table]
+    return [Folded(everywhere, f"Every {noun} in full", [table])]
 
 
 def _item_pictures(comparison: Comparison) -> list[Picture]:
     words = comparison.words
     problem = comparison.problem
+    if problem.space.dice:
+        caption = f"Each {words.coin}'s chance of each answer."
+        return [
+            Picture(
+                figure="plot_answers",
+                result=comparison,
+                caption=caption,
+                alternative=f"Stacked bars. {caption} The table above has the numbers.",
+            )
+        ]
     caption = f"Each {words.coin}'s {words.theta} over the items. {_bars_sentence(comparison)}"
     profiles = Picture(
         figure="plot_profiles",

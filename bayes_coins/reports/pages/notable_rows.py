@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_coins.reports.pages.row_table import has_one_rate
 from bayes_coins.results.rows import Rows
 from em_baseline.arrays import Floats, Ints
 from em_baseline.data.merging import number_units
@@ -30,7 +29,7 @@ def notable_rows(rows: Rows) -> dict[str, Ints]:
         sureness = np.where(rows.flags.by_pattern, probabilities[:, flagged_coin], np.nan)
         lists["Flagged, the surest first"] = _top_units(rounds, sureness)
 
-    if has_one_rate(rows):
+    if rows.has_one_rate:
         rates = _rates_for_ranking(rows)
         lists["The highest rates"] = _top_patterns(rounds, rates)
         lists["The lowest rates"] = _top_patterns(rounds, -rates)

@@ -8,6 +8,8 @@ from bayes_coins.results.comparison import Comparison
 from bayes_coins.tables.origin import Origin
 from bayes_coins.wording import Vocabulary
 
+_IN_THE_ANSWER = ("both_readings", "independence", "neighbours")  # of the defaults
+
 
 def leading_findings(comparison: Comparison) -> list[Finding]:
     """Return the findings that change what the numbers mean, and so come before them."""
@@ -20,7 +22,7 @@ def later_findings(comparison: Comparison) -> list[Finding]:
     if comparison.finding("more_coins"):  # which has already said that the fit is poor
         findings = [finding for finding in findings if finding.kind != "poor_fit"]
     for setting, reason in comparison.defaults.items():
-        if setting not in ("both_readings", "independence"):  # the answer has these already
+        if setting not in _IN_THE_ANSWER:
             findings.append(Finding(setting, reason))
     return findings
 

@@ -1,12 +1,18 @@
 """A table of some rows: their counts, their coins' probabilities, their rates and their flags."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayes_coins.reports.document import TextTable
 from bayes_coins.reports.names import GroupRows, interval_name, method_name, names_of_rows
+from bayes_coins.reports.pages.responses import MOST_ITEMS_WRITTEN_OUT
 from bayes_coins.results.labels import IMPOSSIBLE
+from bayes_coins.results.panel import majority_vote, votes_by_coin
+from bayes_coins.results.responses import answers_given, has_single_answers
 from bayes_coins.results.rows import Rows
 from bayes_coins.wording import (
+    DASH,
     Vocabulary,
     chance,
     decimals_for_interval,
@@ -16,6 +22,7 @@ from bayes_coins.wording import (
     span,
 )
 from em_baseline.arrays import Floats, Ints
+from em_baseline.model.problem import Problem
 
 type TextColumn = tuple[str, list[str]]  # a heading, and the cells under it
 
@@ -29,7 +36,7 @@ def row_table(
     columns = [names_of_rows(rows.rounds, shown, group)]
     columns += _count_columns(rows, shown)
     columns += _probability_columns(rows, shown)
-    if with_rates and has_one_rate(rows):
+    if with_rates and rows.has_one_rate:
         columns += _rate_columns(rows, shown)
     if rows.flags:
         is_flagged = rows.flags.by_pattern[rows.rounds.pattern_of_row[shown]]
@@ -37,14 +44,6 @@ def row_table(
     header, cells_by_column = zip(*columns, strict=True)
     cells_by_row = list(zip(*cells_by_column, strict=True))
     return TextTable(header, cells_by_row)
-
-
-def has_one_rate(rows: Rows) -> bool:
-    """Say whether each unit has just one rate, and that can differ from another unit's."""
-    space = rows.problem.space
-    if space.items or rows.problem.patterns.lengths.max() != 1:
-        return False
-    return len(space.coins) > 1 or bool(space.further_blocks)
 
 
 def _count_columns(rows: Rows, shown: Ints) -> list[TextColumn]:
@@ -55,9 +54,36 @@ def _count_columns(rows: Rows, shown: Ints) -> list[TextColumn]:
     counts = []
     if (rounds.counts[shown] != 1).any() and not rounds.same_coin:
         counts.append(("count", rounds.counts[shown]))
-    counts.append((words.heads_noun, patterns.heads[pattern]))
-    counts.append((words.tosses_noun, patterns.tosses[pattern]))
-    return [(heading, [f"{count:,}" for count in column]) for heading, column in counts]
+    answers = _answer_columns(replace(rows.problem, patterns=patterns[pattern]))
+    if not answers and not rows.problem.space.dice:
+        counts.append((words.heads_noun, patterns.heads[pattern]))
+        counts.append((words.tosses_noun, patterns.tosses[pattern]))
+    return [(heading, [f"{count:,}" for count in column]) for heading, column in counts] + answers
+
+
+def _answer_columns(shown: Problem) -> list[TextColumn]:
+    """Write the answers themselves or, from raters, the votes. Too many are left out."""
+    if shown.mixture.raters:
+        votes = [
+            ", ".join(
+                f"{count:.0f} for {shortened(name, 14)}"
+                for name, count in zip(shown.coins.names, by_coin, strict=True)
+                if count
+            )
+            for by_coin in votes_by_coin(shown)
+        ]
+        return [
+            ("votes", votes),
+            ("majority", [shortened(name, 20) for name in majority_vote(shown)]),
+        ]
+    are_few = len(shown.space.items) <= MOST_ITEMS_WRITTEN_OUT
+    if not (are_few and shown.rounds.heads.max() <= 1 and has_single_answers(shown)):
+        return []
+    written = [
+        ", ".join(shortened(answer, 14) or DASH for answer in answers)
+        for answers in answers_given(shown, shown.patterns)
+    ]
+    return [("answers", written)]
 
 
 def _probability_columns(rows: Rows, shown: Ints) -> list[TextColumn]:

@@ -23,11 +23,13 @@ def rows_section(comparison: Comparison) -> list[Element]:
     space = comparison.problem.space
     if len(comparison.coins) == 1:
         rates_vary = any(block.role == Role.DISPERSION for block in space.further_blocks)
-        if space.items or not (rates_vary or comparison.has_own_likelihood):
+        if not (rates_vary or comparison.has_own_likelihood) or not rows.has_one_rate:
             return []
         return [Heading(f"Each {words.unit}'s rate"), *row_tables(rows)]
 
-    if words.heads:
+    if comparison.mixture.raters:
+        heading = "The consensus"
+    elif words.heads:
         heading = f"Which group each {words.unit} is in"
     else:
         heading = f"Which coin made each {words.unit}"
@@ -46,8 +48,8 @@ def _tally(rows: Rows) -> list[Element]:
     note = (
         f"Expected {words.unit}s add up the probabilities; "
         f"assigned ones go to their likeliest {words.coin}. "
-        f"The labels' entropy is {tally['entropy']:.2f}, "
-        "where 1 means that all are certain and 0 that none says anything."
+        f"The labels' certainty (relative entropy) is {tally['entropy']:.2f}, "
+        "from 0 if no label says anything to 1 if all are sure."
     )
     return [
         TextTable([words.coin, f"expected {words.unit}s", "assigned"], cells),
