@@ -16,6 +16,7 @@ from bayes_coins.posterior.tree_groups import (
     BY_DRAW,
     block_draws,
     has_variable,
+    posterior_group,
     posterior_of,
     theta_name,
     with_posterior,
@@ -125,7 +126,7 @@ def before_naming(tree: xr.DataTree) -> xr.DataTree:
     if not has_variable(tree, "labels", "sampled_as"):
         return tree
     inverse_order = np.argsort(np.asarray(tree["labels/sampled_as"]), axis=-1)
-    posterior = _reordered(posterior_of(tree), inverse_order).assign_attrs(named="no")
+    posterior = _reordered(posterior_group(tree), inverse_order).assign_attrs(named="no")
     labels = tree.children["labels"].to_dataset().drop_vars("sampled_as")
     as_drawn = with_posterior(tree, posterior)
     as_drawn["labels"] = xr.DataTree(labels)

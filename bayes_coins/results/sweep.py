@@ -1,4 +1,4 @@
-"""The textbook engine's first sweep, row by row."""
+"""The textbook sampler's first sweeps, row by row."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from em_baseline.arrays import Floats, Ints
 from em_baseline.data.rounds import Rounds
 from em_baseline.model.blocks import Parameters
 from em_baseline.model.density import label_probabilities
+from em_baseline.model.plain import PlainRounds
 
 
 class Sweep(NamedTuple):
@@ -21,25 +22,54 @@ class Sweep(NamedTuple):
     end: Parameters
 
 
-def first_sweep(comparison: Comparison) -> Sweep | None:
-    """Return the first sweep, or None if the textbook engine did not make the draws.
+def first_sweeps(comparison: Comparison, n_sweeps: int) -> list[Sweep]:
+    """Return the textbook sampler's first sweeps, or none if the result has no place for them.
 
-    Each round must be a unit of its own.
+    If the textbook engine made the draws, the first is its own. Otherwise they are run here, from
+    the start that EM was given. Each round must be a unit of its own.
     """
     tree = comparison.tree
-    if tree is None or "first_sweep_units" not in tree["labels"]:
-        return None
+    fit = comparison.em
+    problem = comparison.problem
+    if tree is None or not problem.conjugate:
+        return []
+
+    sweeps = []
+    if "first_sweep_units" in tree["labels"]:
+        points = np.asarray(tree["labels/first_sweep_points"])
+        start, end = (problem.space.constrain(point) for point in points)
+        labels = np.asarray(tree["labels/first_sweep_units"])
+        sweeps.append(_sweep_by_row(comparison, start, labels, end))
+        start = end
+    elif fit is not None and fit.from_start:
+        start = problem.space.constrain(fit.trace[0].point)
+    else:
+        return []
+
+    plain = PlainRounds.of(problem)
+    rng = np.random.default_rng(comparison.seed)
+    while len(sweeps) < n_sweeps:
+        labels, end = plain.gibbs_sweep(start, plain.prior(), rng)
+        sweeps.append(_sweep_by_row(comparison, start, labels, end))
+        start = end
+    return sweeps
+
+
+def _sweep_by_row(
+    comparison: Comparison, start: Parameters, labels: Ints, end: Parameters
+) -> Sweep:
+    """Lay out by row a sweep whose labels were drawn by pattern."""
     problem = comparison.problem
     rounds = comparison.rounds
-    start, end = np.asarray(tree["labels/first_sweep_points"])
-    units = _dealt_to_rows(np.asarray(tree["labels/first_sweep_units"]), rounds)
+    units = _dealt_to_rows(labels, rounds)
     heads_and_tails = np.column_stack([rounds.heads, rounds.tosses - rounds.heads])
+    probabilities = label_probabilities(problem, problem.space.unconstrain(start))
     return Sweep(
-        start=problem.space.constrain(start),
-        probabilities=label_probabilities(problem, start)[rounds.pattern_of_row],
+        start=start,
+        probabilities=probabilities[rounds.pattern_of_row],
         units=units,
         counts=units[..., None] * heads_and_tails[:, None],
-        end=problem.space.constrain(end),
+        end=end,
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from bayes_coins.posterior.tree_groups import BY_DRAW, posterior_of
+from bayes_coins.posterior.tree_groups import BY_DRAW, posterior_group, posterior_of
 from bayes_coins.reports.figures.style import GREY, palette_colour
 from bayes_coins.reports.names import em_name
 from bayes_coins.reports.parameters import ReportedParameter, reported_parameters
@@ -142,7 +142,9 @@ def parameters_of_tree(
     tree: xr.DataTree, blocks: Iterable[Block] = (), *, fixed_too: bool = False
 ) -> list[PlottedParameter]:
     """Read the parameters from the draws alone. `blocks` are the model's, if that is known."""
-    posterior = posterior_of(tree)
+    posterior = posterior_group(tree)
+    if "chances" not in posterior:
+        posterior = posterior_of(tree)  # which refuses a tree without thetas
     kinds = {kind.name: kind for kind in _KINDS_IN_A_PLAIN_TREE}
     kinds |= {block.name: BlockKind.of(block) for block in blocks}
     parameters: list[PlottedParameter] = []

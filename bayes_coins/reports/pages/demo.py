@@ -38,8 +38,7 @@ def demo_page(known: Fit, comparison: Comparison, exact_means: Floats) -> Docume
         elements.append(Paragraph(comparison.trouble))
     elements.append(_introduction(comparison.rounds))
     elements += _known_labels_section(known, comparison.rounds)
-    elements += steps_section(comparison)
-    elements.append(climb)
+    elements += steps_section(comparison, climb)
     elements += _posterior_section(comparison, exact_means)
     elements += [Heading("To run it yourself"), _command(comparison)]
     return Document("Two coins, five rounds", elements)

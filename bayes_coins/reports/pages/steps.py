@@ -1,8 +1,8 @@
 """The section of `--show-steps`: some of EM's steps worked out, and then its whole path."""
 
-from bayes_coins.reports.document import Element, Heading, Paragraph, TextTable
+from bayes_coins.reports.document import Element, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.names import height_name
-from bayes_coins.reports.pages.sweep import sweep_section
+from bayes_coins.reports.pages.sweep import side_by_side_section, sweep_section
 from bayes_coins.reports.pages.worked_step import worked_step
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import Vocabulary, block_value, chance, chances, fixed, series
@@ -14,8 +14,11 @@ _FIRST_STEPS_LISTED = 15  # of such a path, before its last step
 _MOST_COLUMNS = 8  # of parameters, so that the table fits a page
 
 
-def steps_section(comparison: Comparison) -> list[Element]:
-    """Work through EM's first step, set the sampler's first sweep beside it, and list the rest."""
+def steps_section(comparison: Comparison, climb: Picture | None = None) -> list[Element]:
+    """Work through EM's first step, set the sampler's first sweep beside it, and list the rest.
+
+    `climb` is a picture to follow the path of EM from a given start.
+    """
     fit = comparison.em
     sweep = sweep_section(comparison)
     if fit is None:
@@ -31,7 +34,10 @@ def steps_section(comparison: Comparison) -> list[Element]:
     elements += sweep
     for number in range(2, n_worked + 1):
         elements += _numbered_step(fit, number)
-    return elements + _path_section(fit)
+    elements += _path_section(fit)
+    if climb:
+        elements.append(climb)
+    return elements + side_by_side_section(comparison)
 
 
 def _numbered_step(fit: Fit, number: int) -> list[Element]:

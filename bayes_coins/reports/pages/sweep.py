@@ -1,4 +1,4 @@
-"""The textbook sampler's first sweep, to set beside EM's first step."""
+"""The textbook sampler's first sweeps, to set beside EM's first steps."""
 
 import numpy as np
 
@@ -10,29 +10,75 @@ from bayes_coins.reports.pages.worked_step import (
     short_names,
 )
 from bayes_coins.results.comparison import Comparison
-from bayes_coins.results.sweep import Sweep, first_sweep
+from bayes_coins.results.sweep import Sweep, first_sweeps
 from bayes_coins.wording import chance, chances, probability, series
 from em_baseline.arrays import Ints
 
+_SWEEPS_LISTED = 10  # enough to see EM settle while the sampler does not
+_MOST_COINS_LISTED = 3  # each takes two columns
+
 
 def sweep_section(comparison: Comparison) -> list[Element]:
-    """Show the first sweep, if the textbook engine ran on a few rounds that share no coin."""
-    rounds = comparison.rounds
-    if len(rounds) > MOST_ROWS_WORKED or rounds.items or rounds.same_coin:
+    """Show the first sweep, if there is one to show on a few rounds that share no coin."""
+    sweeps = _sweeps_to_show(comparison)
+    if not sweeps:
         return []
-    sweep = first_sweep(comparison)
-    if sweep is None:
-        return []
+    sweep = sweeps[0]
+    thetas = chances(sweep.start["theta"])
+    if comparison.em is not None and comparison.em.from_start:
+        opening = f"From EM's start, with theta at {thetas}, the probabilities are the E-step's."
+    else:
+        opening = (
+            f"From a random start, with theta at {thetas}, "
+            "the probabilities are found as in an E-step."
+        )
     return [
         Heading("The Gibbs sampler, sweep 1"),
         Paragraph(
-            f"With theta at {chances(sweep.start['theta'])}, the probabilities are the E-step's. "
-            "EM shares each round out by them. "
+            f"{opening} EM shares each round out by them. "
             "The sampler draws one coin for each round, and gives it all of that round's tosses."
         ),
         _labels_table(comparison, sweep),
         _updates_paragraph(comparison, sweep),
     ]
+
+
+def side_by_side_section(comparison: Comparison) -> list[Element]:
+    """List the thetas after EM's first steps beside those after the sampler's first sweeps."""
+    fit = comparison.em
+    if fit is None or not fit.from_start:
+        return []
+    coins = np.flatnonzero(comparison.problem.coins.free_theta)[:_MOST_COINS_LISTED]
+    sweeps = _sweeps_to_show(comparison)
+    if not sweeps or not coins.size:
+        return []
+
+    names = short_names([comparison.coins[coin] for coin in coins])
+    header = ["step", *(f"EM {name}" for name in names), *(f"Gibbs {name}" for name in names)]
+    drawn = [sweeps[0].start["theta"], *(sweep.end["theta"] for sweep in sweeps)]
+    rows = []
+    for step, (by_em, by_sampler) in enumerate(zip(fit.path.theta, drawn, strict=False)):
+        row = ["start" if step == 0 else str(step)]
+        row += [chance(theta) for theta in by_em[coins]]
+        row += [chance(theta) for theta in by_sampler[coins]]
+        rows.append(row)
+    return [
+        Heading("EM and the sampler, from the same start"),
+        TextTable(header, rows),
+        Paragraph(
+            "These are the thetas after each step or sweep. EM climbs to a peak and stays there. "
+            "The sampler never settles: in the long run it visits each value "
+            "as often as the posterior says, and coins that are alike may trade places. "
+            "These early sweeps are not among the draws that are reported."
+        ),
+    ]
+
+
+def _sweeps_to_show(comparison: Comparison) -> list[Sweep]:
+    rounds = comparison.rounds
+    if len(rounds) > MOST_ROWS_WORKED or rounds.items or rounds.same_coin:
+        return []
+    return first_sweeps(comparison, _SWEEPS_LISTED)
 
 
 def _labels_table(comparison: Comparison, sweep: Sweep) -> TextTable:
