@@ -1,5 +1,6 @@
 """Figures of how EM and the sampler reached their answers."""
 
+import warnings
 from typing import Unpack
 
 import arviz_plots
@@ -151,17 +152,20 @@ def _draw_trace(ax: Axes, parameter: PlottedParameter, title: str) -> None:
         aes={"color": ["chain"]},
         color=_chain_colours(parameter.colour),
     )
-    arviz_plots.plot_trace(
-        xr.DataTree.from_dict({"posterior": draws}),
-        plot_collection=collection,
-        visuals={
-            "trace": {"width": 0.5, "alpha": 0.6, "rasterized": True},
-            "title": False,
-            "xlabel": False,
-            "divergence": False,
-            "ticklabels": False,
-        },
-    )
+    with warnings.catch_warnings():
+        # ArviZ sees only the thinned draws. The result's own diagnostics are of them all.
+        warnings.filterwarnings("ignore", "At least one parameter has an ESS")
+        arviz_plots.plot_trace(
+            xr.DataTree.from_dict({"posterior": draws}),
+            plot_collection=collection,
+            visuals={
+                "trace": {"width": 0.5, "alpha": 0.6, "rasterized": True},
+                "title": False,
+                "xlabel": False,
+                "divergence": False,
+                "ticklabels": False,
+            },
+        )
     ax.set_title(title, loc="left")
     plain_ticks(ax.yaxis, 4)
     ax.margins(x=0)
