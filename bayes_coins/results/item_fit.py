@@ -100,7 +100,9 @@ def _checked(comparison: Comparison, tally: _Tally, strata: tuple[str, ...]) -> 
     rng = np.random.default_rng(comparison.seed)
     tallies = [tally(redrawn(problem, units, point, rng)[1]) for point in points[chosen]]
     counts, trials = np.stack(tallies, axis=1)  # each is (replicate, stratum, item or answer)
+    observed = _shares(*tally(units))
     expected = _shares(counts.sum(axis=0), trials.sum(axis=0))
+    expected[np.isnan(observed)] = np.nan  # an empty stratum has nothing to check
     ever_seen = ~np.isnan(expected)
     tail = (1 - comparison.level) / 2
     band = np.full((2, *expected.shape), np.nan)
@@ -108,7 +110,7 @@ def _checked(comparison: Comparison, tally: _Tally, strata: tuple[str, ...]) -> 
     band[:, ever_seen] = np.nanquantile(replicated, [tail, 1 - tail], axis=0)
     return ItemFit(
         strata=strata,
-        observed=_shares(*tally(units)),
+        observed=observed,
         expected=expected,
         band=band,
     )

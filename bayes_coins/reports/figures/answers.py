@@ -30,6 +30,7 @@ _MOST_PANELS = 12  # of items or raters, which is a page
 _MOST_BARS = 40  # in a panel; more items' names would overlap
 _MOST_ANSWERS_WRITTEN = 8  # a larger table of confusions has no room for its numbers
 _NARROWEST_WRITTEN = 0.14  # a smaller chance has no room for its number
+_MOST_TICK_TEXT = 14  # characters in all the answers, past which they are set upright
 _DARK = 0.5  # brightness, below which a colour needs white text
 
 
@@ -142,7 +143,7 @@ def _confusions(comparison: Comparison, dice: Dice, chances: Floats, names: list
     n_ratings = np.bincount(rater_of_throws, throws * patterns.counts[owner], len(dice.items))
     shown = np.sort(np.argsort(-n_ratings, kind="stable")[:_MOST_PANELS])
     answers = [literal(answer, 10) for answer in dice.answers[0]]
-    crowded = sum(len(answer) for answer in answers) > 14
+    crowded = sum(len(answer) for answer in answers) > _MOST_TICK_TEXT
 
     n_columns = 3
     height = 1.0 + 0.27 * min(len(names), _MOST_ANSWERS_WRITTEN)
@@ -155,7 +156,10 @@ def _confusions(comparison: Comparison, dice: Dice, chances: Floats, names: list
         ax.set_title(f"{name} (n = {n_ratings[rater]:,.0f})", loc="left")
         ax.set_xticks(range(len(answers)), answers, rotation=90 if crowded else 0)
         ax.set_yticks(range(len(names)), names)
-        ax.set_xlabel("answer given (%)")
+        if place >= shown.size - n_columns:  # no panel lies below this one
+            ax.set_xlabel("answer given (%)")
+        else:
+            ax.tick_params(labelbottom=False)
         if place % n_columns == 0:
             ax.set_ylabel("true answer")
         else:

@@ -140,6 +140,8 @@ def _log_limits(rows: list[_ForestRow]) -> tuple[float, float]:
     for row in rows:
         for estimate in row.estimates:
             values += [end for end in (estimate.value, *estimate.interval) if abs(end) < _FURTHEST]
+            if abs(estimate.value) >= _FURTHEST:  # then its arrow needs room
+                values.append(np.sign(estimate.value) * _FURTHEST)
     margin = max(0.08 * (max(values) - min(values)), 0.05)
     return min(values) - margin, max(values) + margin
 

@@ -1,5 +1,6 @@
 """The figure of label switching: each chain's coins as they were drawn, and once named."""
 
+from itertools import pairwise
 from typing import Unpack
 
 import numpy as np
@@ -38,9 +39,9 @@ _MOST_DRAWS = 1000  # in a panel; more would only fill it with ink
 def plot_label_switching(source: ComparisonOrTree, **look: Unpack[Look]) -> Figure:
     """Draw each chain as it was sampled beside the same chain once named, with both R-hats.
 
-    A panel has a line for each coin, of its first free parameter, so a swap is where lines cross.
-    If swaps are many, only the first draws are shown. R-hat is the worst of those parameters', over
-    all the draws.
+    A panel has a line for each coin's theta, so a swap is where the colours change places. With
+    items, it is the theta in the item that best tells the coins apart. If swaps are many, only the
+    first draws are shown. R-hat is the worst of those thetas', over all the draws.
 
     Parameters
     ----------
@@ -59,7 +60,7 @@ def plot_label_switching(source: ComparisonOrTree, **look: Unpack[Look]) -> Figu
     free = parameters_of_tree(named_tree, blocks)
     if not free:
         raise InputError("This result has no draws of a free parameter.")
-    named = [parameter for parameter in free if parameter.is_counterpart_of(free[0])]
+    named = _furthest_apart(free)
     raw_by_name = {raw.name: raw for raw in parameters_of_tree(before_naming(tree), blocks)}
     named_draws = _stacked(named)
     raw_draws = _stacked([raw_by_name.get(parameter.name, parameter) for parameter in named])
@@ -86,6 +87,20 @@ def plot_label_switching(source: ComparisonOrTree, **look: Unpack[Look]) -> Figu
     ]
     legend_below_panels(figure, legend)
     return figure
+
+
+def _furthest_apart(parameters: list[PlottedParameter]) -> list[PlottedParameter]:
+    """Return the first block's values in the item where the nearest two coins differ most."""
+    by_item: dict[str | None, list[PlottedParameter]] = {}
+    for parameter in parameters:
+        if parameter.kind == parameters[0].kind:
+            by_item.setdefault(parameter.label, []).append(parameter)
+
+    def smallest_gap(of_item: list[PlottedParameter]) -> float:
+        medians = sorted(parameter.estimates[0].value for parameter in of_item)
+        return min((higher - lower for lower, higher in pairwise(medians)), default=0.0)
+
+    return max(by_item.values(), key=smallest_gap)
 
 
 def _stacked(parameters: list[PlottedParameter]) -> Floats:
