@@ -27,6 +27,7 @@ notebooks: .venv/dev
 
 calibrate: .venv/dev
 	$(BIN)/python -m scripts.calibrate
+	$(BIN)/python -m scripts.calibrate_answers
 	$(BIN)/python -m scripts.brute_force
 	$(BIN)/python -m scripts.accuracy
 	$(BIN)/python -m scripts.false_alarms

@@ -2,6 +2,7 @@ from .basics import InputError as InputError
 from .basics import Mixture as Mixture
 from .basics import Rounds as Rounds
 from .basics import simulate as simulate
+from .basics import simulate_answers as simulate_answers
 from .cli.terminal import show_progress as show_progress
 from .example import two_coins_path as two_coins_path
 from .findings.base import Finding as Finding

@@ -1,5 +1,5 @@
 """The names of em_baseline that are also public here."""
 
-from em_baseline import InputError, Mixture, Rounds, simulate
+from em_baseline import InputError, Mixture, Rounds, simulate, simulate_answers
 
-__all__ = ["InputError", "Mixture", "Rounds", "simulate"]
+__all__ = ["InputError", "Mixture", "Rounds", "simulate", "simulate_answers"]

@@ -1,5 +1,6 @@
 """Maximum likelihood for mixtures of coins, on NumPy and SciPy alone."""
 
+from em_baseline.answer_simulation import simulate_answers
 from em_baseline.beta_binomial import BetaBinomialFit, fit_beta_binomial
 from em_baseline.checks import InputError
 from em_baseline.data.rounds import Rounds
@@ -23,4 +24,5 @@ __all__ = [
     "fit_beta_binomial",
     "log_likelihood",
     "simulate",
+    "simulate_answers",
 ]

@@ -139,13 +139,13 @@ def picked(record, path):
 @pytest.mark.parametrize(("folder", "case"), WIDER)
 def test_the_wider_model(cli, folder, case):
     answer = shared(f"{folder}/answers.json")[case]
-    if folder == "further" and "unit-effect" not in answer["options"]:
-        pytest.skip("answers are not built")
     words = [shared(f"{folder}/{answer['file']}"), *answer["options"].split(), "--seed", 1]
     command = "compare" if "posterior" in answer or folder == "wider" else "em"
     found = json.loads(cli(command, *words, "--json", "--out", "r.nc").out)
     if "log_likelihood" in answer:
         assert found["em"]["log_likelihood"] == pytest.approx(answer["log_likelihood"], abs=0.01)
+    if "parameters" in answer:
+        assert bc.load("r.nc").problem.space.n_free == answer["parameters"]
     if "sorted_weights" in answer:
         weights = sorted(found["em"]["weights"], reverse=True)
         assert weights == pytest.approx(answer["sorted_weights"], abs=2e-3)

@@ -15,6 +15,7 @@ from em_baseline.fitting import Fit
 from em_baseline.model.density import LogDensity
 from em_baseline.uncertainty.unseen import UNBOUNDED, all_units
 
+_NEGLIGIBLE_RATIO = 1000
 _NINE_IN_TEN = 0.9  # of a coin's rounds, whose rates are given as a range
 _CLEARLY_MORE_UNITS = 1.1  # times as many
 _SPREADS_WITH_A_BETA = (1e-12, 1 - 1e-9)  # at exactly 0 or 1 the rates have no Beta distribution
@@ -63,6 +64,15 @@ def spread_possible(plain: Case, with_spread: Rival) -> tuple[Finding, ...]:
     return (Finding("spread_possible", message),)
 
 
+def _range_in_words(low: float, high: float) -> str:
+    """An end that is next to 0 or 1 has digits that mean nothing, so it is left open."""
+    if low < high / _NEGLIGIBLE_RATIO:
+        return f"below {significant(high)}"
+    if 1 - high < (1 - low) / _NEGLIGIBLE_RATIO:
+        return f"above {significant(low)}"
+    return f"between {significant(low)} and {significant(high)}"
+
+
 def _spread_in_words(fit: Fit, words: Vocabulary) -> str:
     """Say where most of each coin's rounds have their rate: in the first item, at the reference."""
     assert fit.spread is not None
@@ -74,7 +84,7 @@ def _spread_in_words(fit: Fit, words: Vocabulary) -> str:
     upper = np.round(betaincinv(alpha, beta, (1 + _NINE_IN_TEN) / 2), 12)
 
     ranges = [
-        f"between {significant(low)} and {significant(high)} in {words.coin} {shortened(name)}"
+        f"{_range_in_words(low, high)} in {words.coin} {shortened(name)}"
         for name, low, high, weight in zip(fit.coins, lower, upper, fit.weights, strict=True)
         if weight > 0 and np.isfinite(low)
     ]

@@ -49,13 +49,14 @@ def fewer_coins_suffice(case: Case) -> str | None:
         return None
     coin = case.words.coin
     n_fewer = len(smaller.problem.coins)
+    also = " and give the settings for only those" if case.asked.per_coin_settings() else ""
     verb = "fits" if n_fewer == 1 else "fit"
     full_bic = case.alternatives.own.bic
     return (
         f"{counted(n_fewer, coin)} {verb} as well as {n_coins}: {case.described(smaller)}. "
         f"The BIC is {smaller.bic:,.1f} against {full_bic:,.1f} (lower is better). "
         f"The data does not show that all {n_coins} {coin}s below are real; "
-        f"to leave out the spare ones, use --coins {n_fewer}."
+        f"to leave out the spare ones, use --coins {n_fewer}{also}."
     )
 
 

@@ -31,7 +31,8 @@ def presented(result: Result, wishes: Mapping[str, Any]) -> Result:
 
 
 def _of_comparison(saved: Comparison, wishes: Mapping[str, Any]) -> Comparison:
-    job = Job(method="em", mixture=saved.asked, sampling=Sampling(seed=saved.seed), **wishes)
+    never_used = Sampling(engine="auto", draws=1000, chains=4, seed=saved.seed)
+    job = Job(method="em", mixture=saved.asked, sampling=never_used, **wishes)
     job.check_outputs(saved.problem)
     comparison = replace(saved, settings=saved.settings | job.settings())
     return comparison.named(job.names) if job.names else comparison

@@ -1,6 +1,7 @@
 """From rounds of answers and a mixture to the dice, and to the coins that throw them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -78,9 +79,9 @@ def coins_of_raters(rounds: Rounds, mixture: Mixture, dice: Dice, labelled: list
     return replace(coins, prior=habit[raters.answer_of_coin(dice, coins.names)])
 
 
-def _given_concentrations(prior: object, names: tuple[str, ...]) -> Floats:
-    is_for_all = is_list(prior) and not any(map(is_list, prior))  # type: ignore[call-overload]
+def _given_concentrations(prior: Any, names: tuple[str, ...]) -> Floats:
+    is_for_all = is_list(prior) and not any(map(is_list, prior))
     rows = [prior] * len(names) if is_for_all else by_coin("prior", prior, names)
-    if any(not is_list(row) or len(row) != len(names) for row in rows):  # type: ignore[arg-type]
+    if any(not is_list(row) or len(row) != len(names) for row in rows):
         raise InputError(f"With --raters, each coin's prior needs {len(names)} concentrations.")
-    return np.array([[number("A prior's parameter", c, *PRIOR_RANGE) for c in row] for row in rows])  # type: ignore[attr-defined]
+    return np.array([[number("A prior's parameter", c, *PRIOR_RANGE) for c in row] for row in rows])

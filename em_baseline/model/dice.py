@@ -98,7 +98,8 @@ class Dice:
         own, later = self.split(values)
         with np.errstate(divide="ignore", invalid="ignore"):
             log_odds = np.log(own) - np.log(later)
-        return np.nan_to_num(log_odds, posinf=-LOG_ZERO, neginf=LOG_ZERO)  # 0 if never reached
+        # A step that is never reached gets 0.
+        return np.asarray(np.nan_to_num(log_odds, posinf=-LOG_ZERO, neginf=LOG_ZERO))
 
     def inverse(self, links: Floats) -> Floats:
         log_yes, log_no = log_chances(links)

@@ -13,7 +13,14 @@ from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import span
 from em_baseline.model.blocks import Beta, Entry
 
-_ABOUT_EM = ("methods_disagree", "boundary", "few_units", "equal_starts", "better_optimum")
+_ABOUT_EM = (
+    "methods_disagree",
+    "boundary",
+    "few_units",
+    "equal_starts",
+    "better_optimum",
+    "one_coin_suffices",
+)
 _MOST_ROWS = 40
 
 
@@ -79,7 +86,7 @@ def priors_section(comparison: Comparison) -> list[Element]:
         note += f" These are the first {_MOST_ROWS} of {len(parameters):,}."
     return [
         Heading("From prior to posterior"),
-        TextTable(["", "prior", interval, "posterior", interval, "width"], rows),
+        TextTable(["", "prior median", interval, "posterior median", interval, "width"], rows),
         Paragraph(note, aside=True),
     ]
 

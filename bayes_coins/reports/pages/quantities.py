@@ -12,7 +12,7 @@ def quantity_header(comparison: Comparison) -> list[str]:
     if comparison.em:
         header += [em_name(comparison), interval_name(comparison.level)]
     if comparison.posterior:
-        header += ["posterior", interval_name(comparison.level)]
+        header += ["posterior median", interval_name(comparison.level)]
     return header
 
 

@@ -128,6 +128,11 @@ def _arguments(name: str, value: Any) -> list[str]:
     # In a start, commas part the coins, so slashes part one coin's items.
     separator = "/" if name == "start" else ","
     if isinstance(value, Mapping):
+        for coin, for_coin in value.items():
+            if isinstance(for_coin, Mapping):  # by item, which is written as in B:stool
+                others = {key: given for key, given in value.items() if key != coin}
+                by_item = {f"{coin}:{item}": given for item, given in for_coin.items()}
+                return _arguments(name, others | by_item)
         return [
             f"{coin}={_spelled(for_coin, separator)}"
             for coin, for_coin in value.items()
