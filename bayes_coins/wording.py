@@ -97,7 +97,7 @@ def natural_step(term: Term) -> float:
     """Return the step for which an odds ratio is given: 1, or a power of 10 that the data has."""
     if _ORDINARY_SCALES[0] <= term.scale <= _ORDINARY_SCALES[1]:
         return 1.0
-    return 10.0 ** math.floor(math.log10(term.scale))
+    return 10.0 ** round(math.log10(term.scale))
 
 
 # Numbers

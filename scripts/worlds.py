@@ -149,6 +149,28 @@ def four_items(rng: np.random.Generator) -> Measures:
     return {"a low rate's interval runs past 0.9": (upper > 0.9).any()}
 
 
+def crowd(sensitivities: tuple[float, float], rng: np.random.Generator) -> Measures:
+    """30 raters, of whom three see each of 200 cases."""
+    sensitivity = rng.uniform(*sensitivities, 30)
+    specificity = rng.uniform(0.9, 0.98, 30)
+    is_positive = rng.random((200, 1)) < 0.2
+    says_yes = rng.random((200, 30)) < np.where(is_positive, sensitivity, 1 - specificity)
+    was_asked = rng.random((200, 30)).argsort(axis=1) < 3
+    ratings = np.where(was_asked, np.where(says_yes, "yes", "no"), None)
+    rounds = bc.Rounds.from_answers({f"r{rater}": ratings[:, rater] for rater in range(30)})
+    chances = compared(rounds, bc.Mixture(raters=True), method="sample").draws()[0]
+    found = np.median(chances[:, :, 1, 1::2], axis=(0, 1))
+    return {"bias of the sensitivities": (found - sensitivity).mean()}
+
+
+def guesser(rng: np.random.Generator) -> Measures:
+    careful = dict(zip("abcde", 0.025 + 0.875 * np.eye(5), strict=True))
+    chances = dict.fromkeys("1234", careful) | {"guesser": dict.fromkeys("abcde", [0.2] * 5)}
+    drawn = bc.simulate_answers(chances, rounds=50, seed=int(rng.integers(10**9)))
+    result = compared(drawn.rounds, bc.Mixture(raters=True), method="sample")
+    return {"the guesser's accuracy": result.rater_accuracy["guesser"].value}
+
+
 def subclone(n_samples: int, depth: int, size: int, rng: np.random.Generator) -> Measures:
     clones = np.full((3, n_samples), 0.001)
     clones[0] = 0.42
@@ -202,6 +224,9 @@ DESIGNED_FOR: dict[str, tuple[World, int]] = {
     "300 lots with a long tail, 5% bad": (partial(lots, 300, 0.05, *_LONG_TAILED, 5), 20),
     "2,000 such lots, 2% bad": (partial(lots, 2000, 0.02, *_LONG_TAILED, 5), 20),
     "216 people, four yes/no items": (four_items, 30),
+    "30 raters with sensitivities of 0.75 to 0.95": (partial(crowd, (0.75, 0.95)), 6),
+    "30 raters with sensitivities of 0.55 to 0.75": (partial(crowd, (0.55, 0.75)), 6),
+    "four raters and one who guesses, 20% right": (guesser, 6),
     "a subclone of 3 sites in 8 samples": (partial(subclone, 8, 80, 3), 10),
 }
 # These played no part in choosing any rule.

@@ -26,6 +26,7 @@ from bayes_coins.reports.figures.style import (
 )
 from bayes_coins.reports.names import interval_name
 from bayes_coins.results.comparison import Comparison
+from bayes_coins.wording import natural_step
 from em_baseline.checks import InputError
 from em_baseline.model.blocks import Role
 
@@ -117,7 +118,7 @@ def _row_of(slope: PlottedParameter, comparison: Comparison) -> _ForestRow:
     if term.level is not None:
         name += f": {literal(term.level, 14)} vs {literal(str(term.reference), 14)}"
     else:
-        step = 10.0 ** round(np.log10(term.scale))
+        step = natural_step(term)
         if step != 1:
             name += f", per {step:,g}"
 
