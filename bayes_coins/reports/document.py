@@ -64,6 +64,7 @@ class Command:
     """One line for a shell, which must never be wrapped."""
 
     text: str
+    in_terminal: str | None = None  # the same with a full path, which no saved file may hold
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,11 @@ def _descriptions(rounds: Rounds, rows: slice) -> dict[str, Column | None]:
     for covariates in (rounds.covariates, rounds.weight_covariates):
         if covariates is not None:
             for name, distinct_values in covariates.distinct.items():
-                columns[name] = distinct_values[covariates.of_row[rows]]
+                if covariates.of_row.ndim == 1:
+                    columns[name] = distinct_values[covariates.of_row[rows]]
+                    continue
+                for item, of_row in zip(rounds.item_names, covariates.of_row.T, strict=True):
+                    columns[f"{name}_{item}"] = distinct_values[of_row[rows]]
     return columns
 
 

@@ -91,7 +91,8 @@ def _pack_covariates(kind: str, covariates: Covariates | None) -> tuple[list[Any
         levels = column.names if isinstance(column, Coded) else None
         described.append((name, levels))
         # A column's name could be anything, so the arrays are numbered.
-        arrays[f"{kind}_{index}"] = BY_ROW, values_of(column)
+        values = values_of(column)
+        arrays[f"{kind}_{index}"] = _BY_ROW_AND_ITEM if values.ndim == 2 else BY_ROW, values
     return described, arrays
 
 
@@ -156,6 +157,7 @@ def _unpack_coding(record: Record | None) -> Coding:
         return Coding(bare_numbers=True)
     return Coding(
         tick_boxes=tuple(record["tick_boxes"]),
+        categories=tuple(record.get("categories", ())),
         only_tick_boxes=record["only_tick_boxes"],
         more_header=tuple(record["more_header"]),
         bare_numbers=record["bare_numbers"],

@@ -23,6 +23,7 @@ NOT_A_PERCENTAGE = -7  # 40.0% of 3 tosses
 TOO_COARSE = -8  # 33% of 1000 tosses
 
 _ONE_GROUP = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 2.000 or 2,000
+_ZERO_WITH_DECIMALS = re.compile(r"0([.,])000")
 _GROUPED = re.compile(  # 1 200, 1'200 or 1,200,000.00
     r"[1-9]\d{0,2}(?P<mark>[.,'\u2019\s])\d{3}((?P=mark)\d{3})*(?P<zeros>[.,]0+)?"
 )
@@ -33,22 +34,28 @@ _FINEST_STEP = 1e-5  # of a percentage; later digits may be a float's rounding
 
 
 def parse_counts(
-    column: pa.Array, limit: int, decimal_point: bool, *, truths: bool = False
+    column: pa.Array,
+    limit: int,
+    decimal_point: bool,
+    *,
+    truths: bool = False,
+    at_most: int | None = None,
 ) -> Ints:
     """Return each cell's count, or the reason that it is none.
 
     `decimal_point` says that a point is known to mark decimals. With `truths`, words such as TRUE
-    and no count as 1 and 0.
+    and no count as 1 and 0. A count that can be `at_most` a few hundred has no thousands.
     """
     if pa.types.is_integer(column.type):
         numbers = np.asarray(column.to_numpy())
         if numbers.min() >= 0 and numbers.max() <= limit:
             return numbers
     texts, text_of_row = _distinct_in_lower_case(column)
+    decimal_marks = _decimal_marks(texts, at_most)
     counts = [
         TRUTH_VALUES[text]
         if truths and text in TRUTH_VALUES
-        else _count(text, limit, decimal_point)
+        else _count(text, limit, decimal_point, decimal_marks)
         for text in texts
     ]
     return np.array(counts, dtype=np.int64)[text_of_row]
@@ -61,14 +68,21 @@ def _distinct_in_lower_case(column: pa.Array) -> tuple[list[str], Ints]:
     return texts, encoded.indices.to_numpy()
 
 
-def _count(text: str, limit: int, decimal_point: bool) -> int:
+def _decimal_marks(texts: list[str], at_most: int | None) -> set[str]:
+    """Return the marks that the column itself shows to be for decimals, as 0.000 does."""
+    if at_most is not None and at_most < 1000:
+        return {".", ","}
+    return {match[1] for text in texts if (match := _ZERO_WITH_DECIMALS.fullmatch(text))}
+
+
+def _count(text: str, limit: int, decimal_point: bool, decimal_marks: set[str]) -> int:
     if text in MISSING_NUMBERS:
         return EMPTY
     if not _ONE_GROUP.fullmatch(text):
         text = _without_thousands_marks(text)
     elif decimal_point:
         text = text.replace(",", "")
-    else:
+    elif text[-4] not in decimal_marks or not text.endswith("000"):
         return AMBIGUOUS
     if not _DECIMAL.fullmatch(text):
         return NOT_A_COUNT

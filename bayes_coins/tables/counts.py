@@ -4,6 +4,7 @@ A table may say a thing twice, as with heads, tails and tosses, or with heads an
 column that says it is read, and they must agree.
 """
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,15 +12,19 @@ import numpy as np
 import pyarrow as pa
 
 from bayes_coins.tables import cells
+from bayes_coins.tables.advice import advice_on_cell, advice_on_more_header
 from bayes_coins.tables.layout import COUNTING_ROLES, Roles
 from bayes_coins.tables.missing import MissingCodes
-from bayes_coins.tables.options import flag
+from bayes_coins.tables.more_header import MOST_HEADER_ROWS
+from bayes_coins.tables.options import ReadOptions, flag
+from bayes_coins.tables.sentinels import looks_like_a_code, option_for
 from bayes_coins.tables.sheet import Batch, Sheet
-from bayes_coins.tables.spellings import UNCALCULATED
+from bayes_coins.tables.spellings import ERROR_VALUE, TRUTH_VALUES, UNCALCULATED
 from em_baseline.arrays import Bools, Ints
 from em_baseline.checks import MAX_ROUNDS, MAX_TOSSES, InputError, and_others
 
 _LONGEST_CELL_SHOWN = 40  # so that a message stays short
+_LEAST_CODE = 77  # a smaller count that is too large is more likely a slip
 _ADVICE = {
     cells.EMPTY: "fill it in, or leave such rows out with --skip-missing",
     cells.NOT_A_COUNT: "expected a whole number, 0 or more",
@@ -47,11 +52,13 @@ class _Statement(NamedTuple):
 class CountReader:
     """Reads the counts of one batch after another. It counts the bad cells, and words the first."""
 
-    def __init__(self, sheet: Sheet, missing: MissingCodes, skip_missing: bool) -> None:
+    def __init__(self, sheet: Sheet, missing: MissingCodes, options: ReadOptions) -> None:
+        self._n_skipped_rows = options.n_skipped_rows or 0
+        self._is_first_batch = True
         self._missing = missing
         self._sheet = sheet
         self._layout = sheet.layout
-        self._lowest_accepted = cells.EMPTY if skip_missing else 0
+        self._lowest_accepted = cells.EMPTY if options.skip_missing else 0
         self._n_faults = 0
         self._first_fault: str | None = None
         self._first_line = 0
@@ -70,6 +77,7 @@ class CountReader:
             self._check_cells(batch, "count", count, checked)
             counts["count"] = count.values.astype(np.int64)
             is_complete &= count.values >= 0
+        self._is_first_batch = False
         return counts, is_complete
 
     def raise_first_fault(self) -> None:
@@ -179,6 +187,7 @@ class CountReader:
             limit=_limit(role),
             decimal_point=self._sheet.decimal_point,
             truths=role == "heads",
+            at_most=self._layout.constant_tosses if role == "heads" else None,
         )
         return _Statement(values, column)
 
@@ -187,13 +196,44 @@ class CountReader:
         is_bad = checked & (statement.values < self._lowest_accepted)
         if not is_bad.any():
             return
-        said = self._quote(batch, statement, is_bad)
-        if UNCALCULATED in said:
-            advice = "open the workbook in a spreadsheet program and save it"
-        else:
-            reason = statement.values[is_bad.argmax()]
-            advice = _ADVICE[reason].format(limit=_limit(role))
-        self._note_fault(batch, is_bad, f"{said}; {advice}")
+        fault = ""
+        if self._would_be_first(batch, is_bad):  # advice takes a look at all of a role's columns
+            advice = self._advice(batch, role, statement, int(is_bad.argmax()))
+            fault = f"{self._quote(batch, statement, is_bad)}; {advice}"
+        self._note_fault(batch, is_bad, fault)
+
+    def _advice(self, batch: Batch, role: str, statement: _Statement, row: int) -> str:
+        """Say what to do about a cell that holds no count."""
+        assert statement.column is not None
+        text = _text(batch, statement.column, row)
+        if text == UNCALCULATED:
+            return "open the workbook in a spreadsheet program and save it"
+        reason = statement.values[row]
+        usual_advice = _ADVICE[reason].format(limit=_limit(role))
+        n_header_rows = self._n_header_rows(batch)
+        if row < n_header_rows:
+            return f"{usual_advice}; {advice_on_more_header(self._n_skipped_rows + n_header_rows)}"
+        if reason in (cells.EMPTY, cells.AMBIGUOUS) or re.fullmatch(ERROR_VALUE, text):
+            return usual_advice
+        role, columns = self._layout.columns_beside(statement.column)
+        values = set().union(*(_distinct(self._cells(batch, column)) for column in columns))
+        return advice_on_cell(role, statement.column, text, values, self._layout) or usual_advice
+
+    def _n_header_rows(self, batch: Batch) -> int:
+        """Count the top rows that have no counts at all, but words that no later row has."""
+        if not self._is_first_batch or self._layout.has_answers:
+            return 0
+        columns = self._layout.round_columns
+        n_top_rows = min(MOST_HEADER_ROWS, batch.n_rows - 1)
+        for row in range(n_top_rows):
+            texts = {column: text for column in columns if (text := _text(batch, column, row))}
+            are_headings = [
+                _is_heading(text) and text not in _distinct(batch.columns[column][n_top_rows:])
+                for column, text in texts.items()
+            ]
+            if not texts or not all(are_headings):
+                return row
+        return 0
 
     def _check_agreement(
         self, batch: Batch, first: _Statement, other: _Statement, heads: _Statement, checked: Bools
@@ -215,15 +255,22 @@ class CountReader:
         is_bad = checked & (heads.values > tosses.values)
         if is_bad.any():
             said = f"{self._quote(batch, heads, is_bad)} but {self._quote(batch, tosses, is_bad)}"
-            self._note_fault(batch, is_bad, f"{said}; there cannot be more heads than tosses")
+            advice = "there cannot be more heads than tosses"
+            value = int(heads.values[is_bad.argmax()])
+            if heads.column is not None and value >= _LEAST_CODE and looks_like_a_code(value):
+                option = option_for([str(value)], self._layout.header[heads.column])
+                advice += f", but if {value} means not measured, give {option}"
+            self._note_fault(batch, is_bad, f"{said}; {advice}")
 
     def _note_fault(self, batch: Batch, is_bad: Bools, fault: str) -> None:
         """Count some bad rows. `fault` describes the first, and is kept if none came before it."""
         self._n_faults += int(is_bad.sum())
-        line = int(batch.lines[is_bad.argmax()])
-        if self._first_fault is None or line < self._first_line:
+        if self._would_be_first(batch, is_bad):
             self._first_fault = fault
-            self._first_line = line
+            self._first_line = int(batch.lines[is_bad.argmax()])
+
+    def _would_be_first(self, batch: Batch, is_bad: Bools) -> bool:
+        return self._first_fault is None or int(batch.lines[is_bad.argmax()]) < self._first_line
 
     def _quote(self, batch: Batch, statement: _Statement, is_bad: Bools) -> str:
         """Say what stands in the first bad row, as in "column 'heads' is 'x'"."""
@@ -231,12 +278,26 @@ class CountReader:
         if statement.column is None:
             return f"{flag('tosses')} is {statement.values[row]}"
         name = self._layout.header[statement.column]
-        text = str(batch.columns[statement.column][row].as_py()).strip()
+        text = _text(batch, statement.column, row)
         if not text:
             return f"column {name!r} is empty"
         if len(text) > _LONGEST_CELL_SHOWN:
             text = text[: _LONGEST_CELL_SHOWN - 1] + "…"
         return f"column {name!r} is {text!r}"
+
+
+def _text(batch: Batch, column: int, row: int) -> str:
+    return str(batch.columns[column][row].as_py()).strip()
+
+
+def _distinct(column: pa.Array) -> set[str]:
+    return {str(cell).strip() for cell in column.unique().to_pylist()}
+
+
+def _is_heading(text: str) -> bool:
+    """Say whether a text is words, and not a count, a toss or a mark."""
+    is_value = text.lower() in TRUTH_VALUES or re.fullmatch(r"[HT\s]+", text, re.IGNORECASE)
+    return not is_value and bool(re.search(r"[^\W\d]", text)) and len(text) > 1
 
 
 def _one_for_each_column(

@@ -35,7 +35,11 @@ def parquet_sheet(path: Path, request: TableRequest) -> Sheet:
     except pa.ArrowException as error:
         raise _damaged(path, error) from None
     layout = request.layout(file.schema_arrow.names)
-    return _typed_sheet(layout, _parquet_parts(path, file), file.metadata.num_rows)
+    sheet = _typed_sheet(layout, _parquet_parts(path, file), file.metadata.num_rows)
+    for column, stored_type in enumerate(file.schema_arrow.types):
+        if pa.types.is_dictionary(stored_type):  # as a factor of R's is
+            sheet.categorical.add(column)
+    return sheet
 
 
 def _parquet_parts(path: Path, file: pyarrow.parquet.ParquetFile) -> Iterator[list[pa.Array]]:

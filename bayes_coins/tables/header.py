@@ -42,7 +42,11 @@ def find_header(splits: Sequence[TopRows], request: TableRequest) -> Header:
     if request.options.no_header:
         return _numbered_header(splits, request)
     for row in range(max(map(len, splits))):
-        candidates = _headers_in_row(splits, row, request)
+        candidates = [
+            header
+            for header in _headers_in_row(splits, row, request)
+            if not _is_a_title(header.layout, splits)
+        ]
         if not candidates:
             continue
         header = max(candidates, key=lambda candidate: len(candidate.layout.header))
@@ -73,6 +77,24 @@ def _headers_in_row(splits: Sequence[TopRows], row: int, request: TableRequest) 
     return headers
 
 
+def _is_a_title(layout: TableLayout, splits: Sequence[TopRows]) -> bool:
+    """Say whether a star has matched a title, or a whole line, and not the names of columns."""
+    if not layout.has_pattern:
+        return False
+    split, first_row = _start_of_table(splits)
+    most_cells = max(_n_filled(cells) for cells in splits[split][first_row:])
+    n_names = _n_filled(layout.header)
+    if layout.heads_option == "*" and n_names < most_cells - 1:  # row names may have no name
+        return True
+    n_nameless = len(layout.header) - n_names
+    has_row_names = n_nameless == 1 and not layout.header[0]
+    return n_names == 1 and most_cells > 1 and not has_row_names
+
+
+def _n_filled(cells: Sequence[str]) -> int:
+    return len([cell for cell in cells if cell.strip()])
+
+
 def _explained_failure(splits: Sequence[TopRows], request: TableRequest) -> InputError:
     """Explain from the row that has the most known names, or else from the first of the table."""
     names = [str(value) for value in request.options.given().values()]
@@ -92,7 +114,10 @@ def _explained_failure(splits: Sequence[TopRows], request: TableRequest) -> Inpu
         request.layout(likeliest)
     except InputError as error:
         return error
-    raise AssertionError("a header that was refused has been accepted")
+    return InputError(
+        f"The header {listing(likeliest, _CELLS_SHOWN)} names too few of the columns; "
+        "give each of them a name."
+    )
 
 
 def _start_of_table(splits: Sequence[TopRows]) -> tuple[int, int]:

@@ -31,6 +31,12 @@ class CovariateColumn(NamedTuple):
     column: int
     is_category: bool = False
     transform: str | None = None
+    by_item: tuple[int, ...] = ()  # the column for each item, if the name is a pattern
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """All the columns that hold its values."""
+        return self.by_item or (self.column,)
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,14 @@ class TableLayout:
         """The columns that have any role, in the header's order."""
         return tuple(sorted(columns_in(self.roles, *self.slots)))
 
+    def columns_beside(self, column: int) -> tuple[str, list[int]]:
+        """Return the role of a column of counts, and all the items' columns with that role."""
+        for role in ROUND_ROLES:
+            columns = [other for slot in self.slots for other in slot.get(role, ())]
+            if column in columns:
+                return role, columns
+        return "count", [column]
+
     @property
     def answer_columns(self) -> list[int]:
         """The columns whose cells are answers, in the order of the items."""
@@ -76,6 +90,16 @@ class TableLayout:
     def has_answers(self) -> bool:
         """Whether the rounds are read from answers, and not from counts."""
         return "answers" in self.slots[0]
+
+    @property
+    def heads_option(self) -> str:
+        """The name, list or pattern that the columns of heads, answers or faces go by."""
+        return str(next(self.described[role] for role in HEADS_ROLES if role in self.described))
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether the items were found by a star."""
+        return bool(self.items) and "*" in self.heads_option
 
     @property
     def has_faces(self) -> bool:

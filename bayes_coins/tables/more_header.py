@@ -8,6 +8,8 @@ import numpy as np
 from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 
+MOST_HEADER_ROWS = 4  # under the first, that an error will suggest passing over
+
 
 class HeaderSkipper:
     """Passes over the rows of --skip-rows or, without it, those that an earlier fit passed over.
@@ -18,7 +20,7 @@ class HeaderSkipper:
     def __init__(self, sheet: Sheet, request: TableRequest) -> None:
         self._sheet = sheet
         self._n_rows = request.options.n_skipped_rows
-        self._known = request.earlier.coding.more_header if request.earlier else ()
+        self._known = request.coding.more_header
         self.checksums: list[int] = []  # of the rows that were passed over
 
     def batches(self) -> Iterator[Batch]:

@@ -1,10 +1,12 @@
 """Reading a column of names: labels, units, items or groups."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_coins.tables.arrow_text import DistinctTexts, is_among
+from bayes_coins.tables.arrow_text import DistinctTexts, bytes_of, distinct_texts, is_among
 from bayes_coins.tables.spellings import MISSING_NAMES, UNKNOWN_MARKS, is_broken
 from em_baseline.checks import InputError, and_others, listing
 from em_baseline.data.counts import Place
@@ -14,6 +16,7 @@ from em_baseline.data.names import UNKNOWN, Coded, lookalikes
 _ROLES_WITH_MISSING_MARKS = ("label", "same_coin")
 # These may differ by case on purpose. Lookalike labels and items are an error, which Rounds raises.
 _ROLES_WITH_LOOKALIKES = ("same_coin", "by")
+_FIRST_BEYOND_ASCII = 128
 
 
 def read_names(
@@ -21,7 +24,7 @@ def read_names(
 ) -> tuple[Coded, list[str]]:
     """Return a column's names, with a blank cell as unknown, and notes on what looked doubtful."""
     check_not_broken(column_name, column, place)
-    codes, texts = column
+    codes, texts = _with_plain_spaces(column) if role in _ROLES_WITH_LOOKALIKES else column
     notes = []
 
     marks = MISSING_NAMES + UNKNOWN_MARKS if role in _ROLES_WITH_MISSING_MARKS else ()
@@ -41,6 +44,17 @@ def read_names(
     # Units may be millions, and only their codes are ever used.
     names = () if role == "same_coin" else tuple(texts.to_pylist())
     return Coded(codes, names), notes
+
+
+def _with_plain_spaces(column: DistinctTexts) -> DistinctTexts:
+    """Join the names that nobody could tell apart, such as those with a non-breaking space."""
+    if bytes_of(column.texts).max(initial=0) < _FIRST_BEYOND_ASCII:
+        return column
+    texts = pc.replace_substring_regex(column.texts, r"\p{Z}", " ")
+    texts = pc.replace_substring_regex(texts, r"\p{Cf}", "")
+    plain = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
+    new_codes, distinct = distinct_texts([plain])
+    return DistinctTexts(new_codes[column.codes], distinct)
 
 
 def check_not_broken(column_name: str, column: DistinctTexts, place: Place) -> None:

@@ -16,6 +16,7 @@ class Coding:
     """What was settled by looking at a table, and must be the same for new rows to classify."""
 
     tick_boxes: tuple[str, ...] = ()  # the items in which an empty cell is an answer
+    categories: tuple[str, ...] = ()  # the covariates that are, though new rows may look numeric
     only_tick_boxes: bool = False  # so that the rounds are plain tosses
     more_header: tuple[int, ...] = ()  # a checksum of each row that --skip-rows passed over
     bare_numbers: bool = False  # whether 'q*' calls its items "1" and "2", as old results have them

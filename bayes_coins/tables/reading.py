@@ -1,8 +1,7 @@
 """The one path from a user's table to rounds."""
 
 import os
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,33 +9,20 @@ import numpy as np
 
 from bayes_coins import progress
 from bayes_coins.files import link_target
-from bayes_coins.tables.answers import (
-    AnswerColumn,
-    AnswerRounds,
-    answer_rounds,
-    check_no_tick_box,
-    check_yes_occurs,
-    notes_on_answers,
-    tick_boxes,
-)
-from bayes_coins.tables.arrow_text import DistinctTexts
-from bayes_coins.tables.covariates import CovariateText
 from bayes_coins.tables.kept import KeptTable
 from bayes_coins.tables.keywords import with_keywords_of
-from bayes_coins.tables.layout import NAME_ROLES, TableLayout
+from bayes_coins.tables.layout import TableLayout
 from bayes_coins.tables.missing import MissingCodes
-from bayes_coins.tables.names import read_names
 from bayes_coins.tables.opening import TableSource, opened
 from bayes_coins.tables.options import ReadOptions, flag
-from bayes_coins.tables.origin import Coding, Origin
+from bayes_coins.tables.origin import Origin
 from bayes_coins.tables.roles import TableRequest
-from bayes_coins.tables.rows import note_on_skipped, note_on_totals, rows_to_use
-from bayes_coins.tables.scanning import Scan, scan_sheet
-from bayes_coins.tables.sheet import Sheet
-from em_baseline.arrays import Bools, Ints
+from bayes_coins.tables.scanning import scan_sheet
+from bayes_coins.tables.unused import MOST_PATTERNS, note_on_copy_number, note_on_count
+from bayes_coins.tables.used_rows import UsedRows
+from em_baseline.arrays import Ints
 from em_baseline.checks import InputError
 from em_baseline.data.answers import Answers
-from em_baseline.data.counts import Place
 from em_baseline.data.covariates import Column
 from em_baseline.data.names import Coded
 from em_baseline.data.rounds import Rounds
@@ -158,32 +144,19 @@ def read_table(
         missing = MissingCodes.of(request.values("missing"), layout, lenient=not options.missing)
         scan = scan_sheet(sheet, request, missing)
 
-    covariate_texts = _covariate_texts(sheet, scan, missing)
-    all_covariates = list(chain.from_iterable(covariate_texts.values()))
-    used = rows_to_use(scan, all_covariates, options, sheet.line_word)
-    lines = _in_used_rows(scan.lines, used)
-
-    def place(row: int) -> str:
-        return f"{sheet.line_word} {lines[row]}"
-
-    names, notes_on_names = _names(layout, scan, missing, used, place)
-    notes = [
-        note_on_skipped(scan, used, has_covariates=bool(all_covariates)),
-        _note_on_overlooked_count(request, layout),
-        note_on_totals(scan, sheet.line_word),
-        *notes_on_names,
-    ]
-    numbers = _take_numbers(layout, scan, used)
-    coding = like.coding if like else Coding(more_header=scan.more_header)
-    answers = None
-    if layout.has_faces:
-        answers = Answers.of_faces(layout.items, lines.size)
-    elif layout.has_answers:
-        columns = _answer_columns(layout, scan, missing, used, place)
-        of_answers, coding, notes_on_coding = _answer_rounds(columns, request, coding)
-        numbers |= of_answers.numbers(wide=bool(layout.items))
-        answers = of_answers.answers(names.get("item"), is_new=like is not None)
-        notes += notes_on_coding
+    rows = UsedRows(sheet, scan, request, missing)
+    names = rows.names()
+    numbers, answers = rows.rounds(names.get("item"))
+    covariates = rows.covariates(numbers)
+    cells = KeptTable(
+        header=layout.header,
+        parts=scan.parts,
+        used=rows.used,
+        needed=layout.used_columns,
+    )
+    notes = [note_on_copy_number(layout), *rows.notes]
+    if not request.speaks_of_count(layout):
+        notes.append(note_on_count(layout, cells, _responses(layout, numbers, answers)))
 
     typed_path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     path = None if typed_path is None else Path(typed_path)
@@ -193,24 +166,16 @@ def read_table(
         options=options.given(),
         notes=tuple(note for note in notes if note is not None),
         line_word=sheet.line_word,
-        lines=lines,
-        cells=KeptTable(
-            header=layout.header,
-            parts=scan.parts,
-            used=used,
-            needed=layout.used_columns,
-        ),
+        lines=rows.lines,
+        cells=cells,
         path=None if path is None else link_target(path),
         typed_path=typed_path,
-        coding=coding,
+        coding=rows.coding,
     )
     return RoundsTable(
         numbers=numbers,
         names=names,
-        covariates={
-            role: {text.name: text.column(used, place) for text in texts}
-            for role, texts in covariate_texts.items()
-        },
+        covariates=covariates,
         items=layout.items,
         answers=answers,
         origin=origin,
@@ -231,92 +196,14 @@ def _check_options_suit(layout: TableLayout, options: ReadOptions) -> None:
             )
 
 
-def _answer_columns(
-    layout: TableLayout, scan: Scan, missing: MissingCodes, used: Bools, place: Place
-) -> dict[str, AnswerColumn]:
-    """Return each item's answers or, in a long table, the one column under its own name."""
-    items = layout.items or [layout.header[column] for column in layout.answer_columns]
-    columns = {}
-    for item, column in zip(items, layout.answer_columns, strict=True):
-        codes, texts = scan.texts[column]
-        cells = DistinctTexts(_in_used_rows(codes, used), texts)
-        is_code = missing.among(column, texts)
-        columns[item] = AnswerColumn.read(layout.header[column], cells, is_code, place)
-    return columns
-
-
-def _answer_rounds(
-    by_item: dict[str, AnswerColumn], request: TableRequest, coding: Coding
-) -> tuple[AnswerRounds, Coding, list[str]]:
-    """Return the rounds, how they were coded, and notes. New rows are too few to be judged."""
-    yes = request.values("yes")
-    columns = list(by_item.values())
-    if request.earlier is None:
-        check_yes_occurs(columns, yes)
-        if not request.blank_is_no:
-            check_no_tick_box(columns, yes)
-        elif not yes:
-            boxes = tick_boxes(by_item)
-            coding = replace(coding, tick_boxes=boxes, only_tick_boxes=len(boxes) == len(columns))
-    rounds = answer_rounds(by_item, yes, coding, blank_is_no=request.blank_is_no)
-    return rounds, coding, notes_on_answers(columns, yes)
-
-
-def _in_used_rows(values: np.ndarray, used: Bools) -> np.ndarray:
-    """Return the values in the rows that are used, without a copy if all of them are."""
-    return values if used.all() else values[used]
-
-
-def _covariate_texts(
-    sheet: Sheet, scan: Scan, missing: MissingCodes
-) -> dict[str, list[CovariateText]]:
-    """Return the covariates by role, in every row and still as the table spells them."""
-    layout = sheet.layout
-    by_role: dict[str, list[CovariateText]] = {}
-    for named in layout.covariates:
-        codes, texts = scan.texts[named.column]
-        covariate = CovariateText(
-            name=named.name,
-            column=DistinctTexts(codes, missing.blanked(named.column, texts)),
-            is_category=named.is_category or named.column in sheet.categorical,
-            decimal_point=sheet.decimal_point,
-            transform=named.transform,
-        )
-        by_role.setdefault(named.role, []).append(covariate)
-    return by_role
-
-
-def _names(
-    layout: TableLayout, scan: Scan, missing: MissingCodes, used: Bools, place: Place
-) -> tuple[dict[str, Coded], list[str]]:
-    """Return the columns of names by role, and the notes on them."""
-    names = {}
-    notes = []
-    for role in NAME_ROLES:
-        for column in layout.roles.get(role, ()):
-            codes, texts = scan.texts[column]
-            in_used_rows = DistinctTexts(_in_used_rows(codes, used), missing.blanked(column, texts))
-            names[role], new_notes = read_names(role, layout.header[column], in_used_rows, place)
-            notes.extend(new_notes)
-    return names, notes
-
-
-def _take_numbers(layout: TableLayout, scan: Scan, used: Bools) -> dict[str, Any]:
-    """Take the counts out of the scan, one at a time, so that they are never all held twice."""
-    numbers: dict[str, Any] = {"tosses": layout.constant_tosses}
-    for role in list(scan.counts):
-        values = _in_used_rows(scan.counts.pop(role), used)
-        if values.ndim == 2:  # a wide table's, and negative where an item was not measured
-            values = np.ma.masked_less(values, 0, copy=False)
-        numbers[role] = values
-    return numbers
-
-
-def _note_on_overlooked_count(request: TableRequest, layout: TableLayout) -> str | None:
-    name = request.overlooked_count(layout)
-    if name is None:
-        return None
-    return (
-        f"The column {name!r} was not used. If it says how many times each row occurred, "
-        f"give --count {name}; otherwise --count none."
-    )
+def _responses(
+    layout: TableLayout, numbers: dict[str, Any], answers: Answers | None
+) -> list[np.ndarray]:
+    """Return each item's codes, with -1 for none, if a row is one answer to each of them."""
+    if not layout.items or not (layout.has_answers or layout.constant_tosses == 1):
+        return []
+    heads = numbers["heads"]
+    if len(heads) > MOST_PATTERNS:
+        return []
+    codes = heads.data if answers is None else answers.codes
+    return list(np.where(np.ma.getmaskarray(heads), -1, codes).T)

@@ -1,8 +1,10 @@
 """Giving the columns of a header their roles: first as the options say, then by their names."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from bayes_coins.tables.covariates import TRANSFORMS
 from bayes_coins.tables.layout import (
@@ -19,14 +21,15 @@ from bayes_coins.tables.layout import (
 from bayes_coins.tables.matching import (
     columns_called,
     columns_like,
+    is_pattern,
     listed_names,
     names_in_option,
     not_found,
     the_column_called,
 )
 from bayes_coins.tables.options import OFF, GivenOptions, ReadOptions, flag
-from bayes_coins.tables.origin import Origin
-from bayes_coins.tables.wide import is_wide, wide_slots
+from bayes_coins.tables.origin import Coding, Origin
+from bayes_coins.tables.wide import columns_by_item, is_wide, wide_slots
 from em_baseline.checks import MAX_TOSSES, InputError, whole_number
 from em_baseline.data.covariates import split_category
 
@@ -50,6 +53,11 @@ class TableRequest:
     def inherited(self) -> GivenOptions:
         """The earlier fit's options."""
         return self.earlier.options if self.earlier else {}
+
+    @cached_property
+    def coding(self) -> Coding:
+        """What the earlier fit's table settled."""
+        return self.earlier.coding if self.earlier else Coding()
 
     def values(self, option: str) -> list[str]:
         """Return the cells' values that an option names: the user's, or else the earlier fit's."""
@@ -76,13 +84,14 @@ class TableRequest:
         roles = _one_column_each(header, given, _SINGLE_ROLES)
         covariates = _covariates(header, given)
         for covariate in covariates:
-            roles.setdefault(covariate.role, []).append(covariate.column)
+            roles.setdefault(covariate.role, []).extend(covariate.columns)
         if is_wide(header, given):
             taken = columns_in(roles).union(range(n_row_names))
-            items, slots = wide_slots(header, given, taken)
+            items, slots = wide_slots(header, given, taken, bare_numbers=self.coding.bare_numbers)
         else:
             items = ()
             slots = [_one_column_each(header, given, ROUND_ROLES)]
+        covariates = tuple(_matched_to_items(header, named, items, slots) for named in covariates)
         _add_usual_columns(header, asked, slots, roles, covariates)
         _check_counts_differ(header, slots, roles)
         _check_complete(header, slots[0], constant_tosses)
@@ -100,15 +109,9 @@ class TableRequest:
             described=described,
         )
 
-    def overlooked_count(self, layout: TableLayout) -> str | None:
-        """Name a column that looks like the count, unless it has a role or --count was given."""
-        if "count" in self._asked(layout.header):
-            return None
-        for column_name in USUAL_NAMES["count"]:
-            for column in columns_called(layout.header, column_name):
-                if column not in layout.used_columns:
-                    return layout.header[column]
-        return None
+    def speaks_of_count(self, layout: TableLayout) -> bool:
+        """Say whether the table has a count, or --count turned it off."""
+        return "count" in layout.roles or "count" in self._asked(layout.header)
 
     def _asked(self, header: Sequence[str]) -> dict[str, str]:
         """Return what is asked for each role: by the user, or else by the earlier fit."""
@@ -179,14 +182,47 @@ def _covariates(header: Sequence[str], given: Mapping[str, str]) -> tuple[Covari
 
 def _covariate(header: Sequence[str], name: str, role: str) -> CovariateColumn:
     """A column that is itself called "C(x)" or "log(x)" wins. Nothing is evaluated."""
+    column_name = name
     is_category = False
+    transform = None
     if not columns_called(header, name):
         if call := _TRANSFORMED.fullmatch(name):
-            column = the_column_called(header, call["column"], role)
-            return CovariateColumn(role, name, column, transform=call["transform"])
-        name, is_category = split_category(name)
-    column = the_column_called(header, name, role)
-    return CovariateColumn(role, header[column], column, is_category=is_category)
+            column_name = call["column"]
+            transform = call["transform"]
+        else:
+            column_name, is_category = split_category(name)
+
+    by_item = tuple(columns_like(header, column_name)) if is_pattern(header, column_name) else ()
+    column = by_item[0] if by_item else the_column_called(header, column_name, role)
+    if not transform:
+        name = column_name if by_item else header[column]
+    return CovariateColumn(
+        role=role,
+        name=name,
+        column=column,
+        is_category=is_category,
+        transform=transform,
+        by_item=by_item,
+    )
+
+
+def _matched_to_items(
+    header: Sequence[str], covariate: CovariateColumn, items: Sequence[str], slots: list[Roles]
+) -> CovariateColumn:
+    """Put the columns of a covariate that is a pattern in the order of the items."""
+    if not covariate.by_item:
+        return covariate
+    if not items or covariate.role != "covariates":
+        names = ",".join(header[column] for column in covariate.by_item)
+        raise InputError(
+            f"A pattern such as {covariate.name!r} is one covariate with a value for each item, "
+            "which only --covariates in a wide table can have. "
+            f"For several covariates, list them: {flag(covariate.role)} {shlex.quote(names)}."
+        )
+    pattern = covariate.name
+    if covariate.transform:
+        pattern = pattern.removeprefix(f"{covariate.transform}(").removesuffix(")")
+    return covariate._replace(by_item=columns_by_item(header, pattern, slots))
 
 
 def _add_usual_columns(
@@ -233,12 +269,20 @@ def _check_complete(header: Sequence[str], slot: Roles, constant_tosses: int | N
     if any(role in slot for role in ("sequence", *_WHOLE_ROUND_ROLES)):
         return
     if "heads" not in slot and "percent" not in slot:
-        raise not_found(header, "No column of heads", "--heads, or --sequence for HTTH")
+        raise not_found(
+            header,
+            "No column of heads",
+            "--heads, or --sequence for HTTH, or --answers for a survey",
+        )
     has_tosses = constant_tosses is not None or "tosses" in slot
     # Tails give the tosses only with the heads, and a percentage needs the tosses first.
     tails_suffice = "tails" in slot and "percent" not in slot
     if not (has_tosses or tails_suffice):
-        raise not_found(header, "No column of tosses", "--tosses (a column or a number) or --tails")
+        raise not_found(
+            header,
+            "No column of tosses",
+            "--tosses (a column or a number) or --tails; if the cells are answers, give --answers",
+        )
 
 
 def _described(

@@ -14,9 +14,22 @@ _TOTALS_LISTED = 10  # in the note on those that were left out
 
 
 def rows_to_use(
-    scan: Scan, covariates: Sequence[CovariateText], options: ReadOptions, line_word: str
+    scan: Scan,
+    covariates: Sequence[CovariateText],
+    measured: Bools,
+    options: ReadOptions,
+    line_word: str,
 ) -> Bools:
-    """Return which rows become rounds: those that are no totals and lack nothing."""
+    """Return which rows become rounds: those that are no totals and lack nothing.
+
+    `measured` says which of a wide table's cells need their covariates.
+    """
+    if scan.totals.size and options.totals is None and "heads" not in scan.counts:
+        raise InputError(
+            f"In {line_word} {scan.lines[scan.totals[0]]}, the row looks like a totals row, "
+            f"a footnote or the header again{and_others(scan.totals.size - 1)}; "
+            "leave such rows out with --totals skip, or count them as units with --totals keep."
+        )
     if scan.totals.size and options.totals is None:
         raise InputError(
             f"In {line_word} {scan.lines[scan.totals[0]]}, "
@@ -27,7 +40,10 @@ def rows_to_use(
     used = scan.is_complete.copy()
     used[scan.totals] = False
     for covariate in covariates:
-        lacking = np.flatnonzero(used & covariate.missing)
+        is_lacking = covariate.missing
+        if covariate.is_by_item:
+            is_lacking = (is_lacking & measured).any(axis=1)
+        lacking = np.flatnonzero(used & is_lacking)
         if lacking.size and not options.skip_missing:
             raise InputError(
                 f"In {line_word} {scan.lines[lacking[0]]}, "
@@ -35,7 +51,8 @@ def rows_to_use(
                 "fill it in, or leave such rows out with --skip-missing"
                 f"{and_others(lacking.size - 1)}."
             )
-        used[lacking] = False
+        if not covariate.is_by_item:  # which costs only its own cells
+            used[lacking] = False
     if not used.any():
         raise InputError("There are no rounds below the header.")
     return used

@@ -13,6 +13,7 @@ from bayes_coins.tables.arrow_text import (
     as_bools,
     distinct_texts,
     has_match,
+    is_among,
     is_blank,
 )
 from bayes_coins.tables.counts import CountReader, RowCounts
@@ -23,10 +24,12 @@ from bayes_coins.tables.more_header import HeaderSkipper
 from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 from bayes_coins.tables.spellings import ERROR_VALUE
+from bayes_coins.tables.strays import stray_rows
 from bayes_coins.tables.totals import TotalsFinder
 from em_baseline.arrays import Bools, Codes, Ints
 from em_baseline.checks import MAX_CELLS, MAX_ROWS, InputError, and_others
 
+_FENCES = ("```", "````", "~~~")  # what closes a table that was copied out of Markdown
 _SPREADSHEET_ERROR = rf"^(#N/A|{ERROR_VALUE})$"  # these start with #, and are no comments
 
 
@@ -47,7 +50,7 @@ def scan_sheet(sheet: Sheet, request: TableRequest, missing: MissingCodes) -> Sc
     """Go through all the rows, and refuse the table if any of its counts is bad."""
     options = request.options
     skipper = HeaderSkipper(sheet, request)
-    reader = CountReader(sheet, missing, options.skip_missing)
+    reader = CountReader(sheet, missing, options)
     totals = TotalsFinder(sheet.layout)
     comments = _CommentFinder()
     # Each of these gains one part from each batch.
@@ -64,6 +67,8 @@ def scan_sheet(sheet: Sheet, request: TableRequest, missing: MissingCodes) -> Sc
             checked = np.ones(batch.n_rows, dtype=bool)
             if options.totals != "keep":
                 checked = ~totals.note(batch)  # a row of means need not hold whole numbers
+            if sheet.layout.has_answers:  # such a word may be a unit's answer, so its count matters
+                checked[:] = True
             batch_counts, batch_is_complete = reader.read(batch, checked)
             lines.append(batch.lines)
             is_complete.append(batch_is_complete)
@@ -78,13 +83,19 @@ def scan_sheet(sheet: Sheet, request: TableRequest, missing: MissingCodes) -> Sc
         compressed_parts = compressor.finish()
 
     all_counts = {name: _joined(parts) for name, parts in counts.items()}
+    # Each column's full text is let go as soon as its distinct texts are known.
+    all_texts = {column: distinct_texts(texts.pop(column)) for column in list(texts)}
+    total_rows = totals.rows(all_counts)
+    if sheet.layout.has_answers and options.totals != "keep":
+        columns = sheet.layout.answer_columns
+        names = [sheet.layout.header[column] for column in columns]
+        total_rows = stray_rows(names, [all_texts[column] for column in columns], total_rows)
     return Scan(
         lines=_joined(lines),
         counts=all_counts,
         is_complete=_joined(is_complete),
-        totals=totals.rows(all_counts),
-        # Each column's full text is let go as soon as its distinct texts are known.
-        texts={column: distinct_texts(texts.pop(column)) for column in list(texts)},
+        totals=total_rows,
+        texts=all_texts,
         more_header=tuple(skipper.checksums),
         parts=compressed_parts,
     )
@@ -111,11 +122,12 @@ def _filled_batches(sheet: Sheet, batches: Iterator[Batch]) -> Iterator[Batch]:
 def _without_empty_rows(batch: Batch) -> Batch:
     if any(column.type != pa.string() for column in batch.columns):
         return batch  # a column of integers has a value in every row
-    is_empty = np.ones(batch.n_rows, dtype=bool)
-    for column in batch.columns:
-        is_empty &= is_blank(column)
+    first_cells, *other_columns = batch.columns
+    is_empty = is_blank(first_cells) | is_among(first_cells, _FENCES)
+    for column in other_columns:
         if not is_empty.any():
             return batch
+        is_empty &= is_blank(column)
     return batch.where(~is_empty)
 
 

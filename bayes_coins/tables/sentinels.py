@@ -23,7 +23,7 @@ def far_codes(values: Floats) -> list[float]:
     Far is further than the rest are wide or, for -9 and below, on the other side of zero.
     """
     # Only the extremes can qualify, and a column may have millions of values.
-    ordered = np.sort(values[np.isfinite(values)]).tolist()
+    ordered = np.sort(values[np.isfinite(values)])
     low = 0
     high = len(ordered)
     while low < high and ordered[low] < 0 and looks_like_a_code(ordered[low]):
@@ -37,7 +37,7 @@ def far_codes(values: Floats) -> list[float]:
     width = greatest - least
     below = [code for code in ordered[:low] if least - code > width or code <= -9 < 0 <= least]
     above = [code for code in ordered[high:] if code - greatest > width]
-    return below + above
+    return [float(code) for code in below + above]
 
 
 def option_for(codes: Iterable[str], column: str | None = None) -> str:

@@ -12,6 +12,8 @@ from bayes_coins.tables.sheet import Batch, Sheet
 
 # Digits take no commas or tabs between them: that would be a table of counts with no header.
 _SEQUENCE_LINE = re.compile(r'"?([HT][HT\s,;]*|[01][01 ]*)"?[\s,;]*', re.IGNORECASE)
+_HISTORY = re.compile(r"[01.?x*-]{3,}", re.IGNORECASE)  # with a mark for each missed visit
+_MISSED = re.compile(r"[^01]")
 _PADDING = ' \t\n",;'  # what a spreadsheet may save round a sequence
 _LINES_IN_A_BATCH = 100_000  # so that only some of the lines are ever held as Python's strings
 _DIGITS_IN_A_COUNT = 3  # a first group that is no longer may well be a number of heads
@@ -19,9 +21,10 @@ _DIGITS_IN_A_COUNT = 3  # a first group that is no longer may well be a number o
 
 def lists_sequences(top_lines: list[str], options: ReadOptions) -> bool:
     """Say whether at least half of the top lines are sequences, and no option says otherwise."""
-    if options.heads or options.percent:
+    if options.heads or options.percent or options.answers or options.faces:
         return False
     lines = [line.strip() for line in top_lines if line.strip()]
+    lines = [_MISSED.sub("0", line) if _HISTORY.fullmatch(line) else line for line in lines]
     sequences = [line for line in lines if _SEQUENCE_LINE.fullmatch(line)]
     if not sequences or 2 * len(sequences) < len(lines):
         return False

@@ -46,6 +46,7 @@ class Sheet:
     batches: Iterator[Batch]
     line_word: str = "row"  # what the user's own program calls a place in the table
     decimal_point: bool = False  # whether "2.000" is known to be 2, and "2,000" to be 2000
+    decimal_comma: bool = False  # whether the table is of a kind that often has them
     keeps_empty_rows: bool = False  # in a DataFrame, an empty row is data that is missing
     # Columns stored as numbers, which have lost any leading zeros.
     numeric: set[int] = field(default_factory=set)

@@ -7,6 +7,7 @@ from typing import TextIO
 
 from bayes_coins.tables.header import ROWS_SEARCHED, Header, TopRows, find_header, is_number
 from bayes_coins.tables.layout import TableLayout
+from bayes_coins.tables.mark import is_mark_file, mark_sheet
 from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sequences import lists_sequences, sequence_sheet
 from bayes_coins.tables.sheet import Sheet
@@ -29,6 +30,8 @@ def text_sheet(stream: TextIO, request: TableRequest, size: int | None) -> Sheet
     """Open a delimited table or a list of sequences. Its `size` serves only to show progress."""
     csv.field_size_limit(_LONGEST_CELL)
     top_lines = _top_lines(stream)
+    if not request.options.heads and is_mark_file(top_lines):
+        return mark_sheet(chain(top_lines, stream), request)
     splits = [
         list(csv.reader(top_lines, delimiter=delimiter, skipinitialspace=True))
         for delimiter in _DELIMITERS
@@ -52,6 +55,7 @@ def text_sheet(stream: TextIO, request: TableRequest, size: int | None) -> Sheet
         line_word="line",
         # Where commas stand between the cells, they are not the mark for decimals.
         decimal_point=delimiter == "," and len(layout.header) > 1,
+        decimal_comma=delimiter == ";",
     )
 
 
@@ -72,14 +76,22 @@ def _header_unless_sequences(
     # Spaces are tried last, or a title that speaks of heads and tosses would be the header.
     splits_without_spaces = splits[:-1]
     try:
-        return find_header(splits if request.options.no_header else splits_without_spaces, request)
+        header = find_header(
+            splits if request.options.no_header else splits_without_spaces, request
+        )
     except InputError:
         if lists_sequences(top_lines, request.options):
             return None
         last_rows = chain.from_iterable(rows[-2:] for rows in splits_without_spaces)
         if any(len(cells) > 1 for cells in last_rows):  # the table has some other delimiter
             raise
-    return find_header(splits, request)
+        return find_header(splits, request)
+    # A star takes a whole line for one name, though spaces part every row alike.
+    widths = {len(list(filter(None, cells))) for cells in splits[-1][header.first_row :]} - {0}
+    has_even_rows = len(widths) == 1 and widths != {1}
+    if len(header.layout.header) == 1 and header.layout.has_pattern and has_even_rows:
+        return find_header(splits, request)
+    return header
 
 
 def _lines_in_rows(lines: list[str], n_rows: int, delimiter: str) -> int:

@@ -1,5 +1,6 @@
 """Wide tables, in which a row is a unit, and each item has a column of heads."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from bayes_coins.tables.layout import Roles
@@ -13,7 +14,10 @@ from bayes_coins.tables.matching import (
     the_column_called,
 )
 from bayes_coins.tables.options import flag
-from em_baseline.checks import MAX_ITEMS, InputError
+from em_baseline.checks import MAX_ITEMS, InputError, listing
+
+_BETWEEN_WORDS = " ._-"
+_AS_SAVED = "heads_*"  # how `save` writes a wide table's columns, which are read back as they were
 
 
 def is_wide(header: Sequence[str], given: Mapping[str, str]) -> bool:
@@ -29,9 +33,13 @@ def is_wide(header: Sequence[str], given: Mapping[str, str]) -> bool:
 
 
 def wide_slots(
-    header: Sequence[str], given: Mapping[str, str], taken: set[int]
+    header: Sequence[str], given: Mapping[str, str], taken: set[int], *, bare_numbers: bool
 ) -> tuple[tuple[str, ...], list[Roles]]:
-    """Return the items, and the columns of each. No pattern takes a column that is `taken`."""
+    """Return the items, and the columns of each. No pattern takes a column that is `taken`.
+
+    An item is called by what the star stands for. If that is only a number, it keeps its column's
+    whole name, unless `bare_numbers` are wanted.
+    """
     heads_role = _heads_role(given)
     names_by_role = {
         role: listed_names(header, given[role]) for role in ("tosses", "tails") if role in given
@@ -45,12 +53,16 @@ def wide_slots(
         else:
             column = the_column_called(header, name, heads_role)
             item_of_column[column] = header[column]
-    items = tuple(item_of_column.values())
+    keeps_numbers = bare_numbers or given[heads_role] == _AS_SAVED
+    items = tuple(
+        header[column] if part.isdecimal() and not keeps_numbers else part
+        for column, part in item_of_column.items()
+    )
     _check_items(items, heads_role)
 
     slots: list[Roles] = [{heads_role: [column]} for column in item_of_column]
     for role, names in names_by_role.items():
-        columns = _column_for_each_item(header, names, role, items)
+        columns = _column_for_each_item(header, names, role, tuple(item_of_column.values()))
         for slot, column in zip(slots, columns, strict=True):
             slot[role] = [column]
     return items, slots
@@ -104,3 +116,29 @@ def _column_for_each_item(
             name = name.replace("*", item, 1)
         columns.append(the_column_called(header, name, role))
     return columns
+
+
+def columns_by_item(header: Sequence[str], pattern: str, slots: Sequence[Roles]) -> tuple[int, ...]:
+    """Return a covariate's column for each item: "wind.2" goes with "seen.2" or with "2_alt"."""
+    part_of_column = {
+        column: part.strip(_BETWEEN_WORDS) for column, part in columns_like(header, pattern).items()
+    }
+    columns = []
+    for slot in slots:
+        name = header[next(iter(slot.values()))[0]]
+        fitting = [column for column, part in part_of_column.items() if _has_part(name, part)]
+        if len(fitting) != 1:
+            known = listing((repr(header[column]) for column in part_of_column), 6)
+            raise InputError(
+                f"The covariate {pattern!r} needs one column for each item, but {len(fitting)} of "
+                f"{known} go with {name!r}; end their names as the items' names end."
+            )
+        columns += fitting
+    return tuple(columns)
+
+
+def _has_part(name: str, part: str) -> bool:
+    """Say whether a name starts or ends with this whole word or number."""
+    alike = r"\d" if part.isdecimal() else r"[^\W_]"
+    escaped = re.escape(part)
+    return bool(re.search(rf"(?<!{alike}){escaped}$|^{escaped}(?!{alike})", name, re.IGNORECASE))

@@ -17,7 +17,7 @@ from bayes_coins.tables.header import ROWS_SEARCHED, Header, find_header
 from bayes_coins.tables.roles import TableRequest
 from bayes_coins.tables.sheet import Batch, Sheet
 from bayes_coins.tables.spellings import UNCALCULATED
-from bayes_coins.tables.workbook_xml import CellRange, merged_in_ods, uncalculated_cells
+from bayes_coins.tables.workbook_xml import CellRange, has_part, merged_in_ods, uncalculated_cells
 from em_baseline.checks import InputError, listing
 
 _ROWS_IN_A_BATCH = 100_000  # so that only some of the sheet is ever held as text
@@ -83,7 +83,7 @@ def _sheets_called(asked: str, names: list[str]) -> list[str]:
 def _sheet(path: Path, worksheet: CalamineSheet, request: TableRequest) -> Sheet:
     merged = merged_in_ods(path, worksheet.name) if _is_ods(path) else worksheet.merged_cell_ranges
     rows: CellValues = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if has_part(path, "xl/workbook.xml"):
         _mark_uncalculated(rows, uncalculated_cells(path, worksheet.name))
     header = find_header([_as_text(rows[:ROWS_SEARCHED])], request)
     if merged:
@@ -138,7 +138,7 @@ def _cell_text(cell: object) -> str:
 
 
 def _is_ods(path: Path) -> bool:
-    return path.suffix.lower() == ".ods"
+    return has_part(path, "content.xml")  # whatever its ending says
 
 
 def _quoted(names: Iterable[str]) -> str:

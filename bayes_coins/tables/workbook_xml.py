@@ -1,9 +1,12 @@
 """Two things that the library for workbooks does not tell, read from the files' own XML."""
 
+import posixpath
 import re
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
+
+from em_baseline.checks import InputError
 
 type CellRange = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column), from 0
 
@@ -20,14 +23,22 @@ _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"  # the namespac
 _ODS_ANY_MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")')
 
 
+def has_part(path: Path, part: str) -> bool:
+    """Say whether a workbook is an archive with this part, which tells its real format."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return part in map(_plain_path, archive.namelist())
+
+
 def uncalculated_cells(path: Path, sheet: str) -> list[tuple[int, int]]:
     """Return the row and column, from 0, of each formula in an .xlsx file that has no value.
 
     A program wrote it and nothing calculated it, so it would pass for an empty cell or a 0.
     """
     with zipfile.ZipFile(path) as archive:
-        book_xml = archive.read("xl/workbook.xml")
-        sheet_xml = archive.read(_path_of_sheet(archive, book_xml, sheet))
+        book_xml = _part(archive, "xl/workbook.xml")
+        sheet_xml = _part(archive, _path_of_sheet(archive, book_xml, sheet))
     if not _ANY_FORMULA.search(sheet_xml):
         return []
     # Some writers store a 0 for every formula, and ask for the book to be calculated when opened.
@@ -47,11 +58,24 @@ def _path_of_sheet(archive: zipfile.ZipFile, book_xml: bytes, sheet: str) -> str
     entries = ElementTree.fromstring(book_xml).iterfind(".//{*}sheet")
     entry = next(entry for entry in entries if entry.get("name") == sheet)
     link_id = next(value for key, value in entry.attrib.items() if key.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    links = ElementTree.fromstring(_part(archive, "xl/_rels/workbook.xml.rels"))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == link_id)
-    if target.startswith("/"):
-        return target.removeprefix("/")
-    return f"xl/{target}"
+    if _plain_path(target).startswith("xl/"):
+        return target
+    return target if target.startswith("/") else f"xl/{target}"
+
+
+def _part(archive: zipfile.ZipFile, path: str) -> bytes:
+    """Read a part of the archive. Writers differ in letter case and in their slashes."""
+    wanted = _plain_path(path)
+    for name in archive.namelist():
+        if _plain_path(name) == wanted:
+            return archive.read(name)
+    raise InputError(f"the workbook lacks its part {path}; open it and save it again.")
+
+
+def _plain_path(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/")).lstrip("/").casefold()
 
 
 def _column_index(letters: str) -> int:
@@ -65,7 +89,7 @@ def _column_index(letters: str) -> int:
 def merged_in_ods(path: Path, sheet: str) -> list[CellRange]:
     """Return the cells of an .ods file that are merged down the rows."""
     with zipfile.ZipFile(path) as archive:
-        contents = archive.read("content.xml")
+        contents = _part(archive, "content.xml")
     if not _ODS_ANY_MERGED_ROWS.search(contents):
         return []
     tables = ElementTree.fromstring(contents).iter(f"{_ODS_TABLE}table")

@@ -20,8 +20,12 @@ def with_common_references(mixture: Mixture, groups: Sequence[Rounds]) -> Mixtur
     for rounds in groups:
         for covariates in _covariates_of(rounds):
             for name, column in covariates.by_row().items():
-                columns[name].append(column)
-                counts[name].append(rounds.counts)
+                if covariates.of_row.ndim == 2:  # a value for each item
+                    columns[name].append(column[rounds.measured])
+                    counts[name].append(np.repeat(rounds.counts, rounds.measured.sum(axis=1)))
+                else:
+                    columns[name].append(column)
+                    counts[name].append(rounds.counts)
     references = {name: _common_reference(columns[name], counts[name]) for name in columns}
     references |= mixture.reference or {}
     return replace(mixture, reference=references or None)

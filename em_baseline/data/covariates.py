@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from em_baseline.arrays import Codes, Floats, distinct_rows
+from em_baseline.arrays import Bools, Codes, Floats, distinct_rows
 from em_baseline.checks import MAX_TERMS, InputError, and_others, listing
 from em_baseline.data.counts import Place
 from em_baseline.data.names import UNKNOWN, Coded, as_name, encode, lookalikes
@@ -31,7 +31,7 @@ class Covariates:
     """The distinct rows of some columns, and which of them each row of the data has."""
 
     distinct: dict[str, Column]
-    of_row: Codes
+    of_row: Codes  # (row,); or (row, item) if a column has a value for each item
 
     def __bool__(self) -> bool:
         return bool(self.distinct)
@@ -43,9 +43,14 @@ class Covariates:
 
 def renumbered(covariates: Covariates | None, of_row: Codes) -> Covariates:
     """Return the same columns, or none, with equal rows kept apart wherever `of_row` differs."""
-    _, example = np.unique(of_row, return_index=True)
+    if covariates and covariates.of_row.ndim == 2:  # each of a row's items stays apart too
+        example, of_cell = distinct_rows(of_row[:, None], covariates.of_row)
+        settings = covariates.of_row.flat[example]
+        distinct = {name: column[settings] for name, column in covariates.distinct.items()}
+        return Covariates(distinct, of_cell)
+    _, first_row = np.unique(of_row, return_index=True)
     columns = covariates.by_row() if covariates else {}
-    return Covariates({name: column[example] for name, column in columns.items()}, of_row)
+    return Covariates({name: column[first_row] for name, column in columns.items()}, of_row)
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,31 @@ def checked_covariates(argument: str, given: Any, n_rows: int, place: Place) -> 
 
     example, of_row = distinct_rows(*map(values_of, columns.values()))
     return Covariates({name: column[example] for name, column in columns.items()}, of_row)
+
+
+def checked_by_item(given: Any, measured: Bools, place: Place) -> Covariates | None:
+    """Check a wide table's covariates, of which some may have a value for each row and item.
+
+    Only the values of the cells that were `measured` matter.
+    """
+    columns = dict(given.items()) if isinstance(given, Mapping) else {}
+    if all(np.ndim(values_of(values)) < 2 for values in columns.values()):
+        return checked_covariates("covariates", given, len(measured), place)
+    rows, items = np.nonzero(measured)
+    in_cells = {}
+    for name, values in columns.items():
+        shape = np.shape(values_of(values))
+        if shape not in (measured.shape, measured.shape[:1]):
+            raise InputError(f"heads is {measured.shape} in shape and {name!r} is {shape}.")
+        if str(getattr(values, "dtype", "")) == "category":
+            values = encode(name, values)
+        column = values if isinstance(values, Coded) else np.asanyarray(values)
+        in_cells[name] = column[measured] if len(shape) == 2 else column[rows]
+    flat = checked_covariates("covariates", in_cells, rows.size, lambda cell: place(rows[cell]))
+    assert flat is not None
+    of_cell = np.zeros(measured.shape, dtype=np.int32)
+    of_cell[rows, items] = flat.of_row
+    return Covariates(flat.distinct, of_cell)
 
 
 def _holds_numbers(name: str, values: Any, place: Place) -> bool:
@@ -290,7 +320,7 @@ def _check_known(name: str, terms: Sequence[Term], covariates: Covariates, place
     levels = encode(name, column)
     for code, level in enumerate(levels.names):
         if level not in known:
-            row = int(np.argmax(levels.codes[covariates.of_row] == code))
+            row = int(np.nonzero(levels.codes[covariates.of_row] == code)[0][0])
             raise InputError(
                 f"In {place(row)}, {name!r} is {level!r}, a level that the fit never saw; "
                 f"it knows {listing(map(repr, known))}."

@@ -25,7 +25,7 @@ class Coded:
     names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return self.codes.size
+        return len(self.codes)
 
     def __getitem__(self, rows: slice | np.ndarray) -> Coded:
         return Coded(self.codes[rows], self.names)

@@ -23,7 +23,13 @@ from em_baseline.checks import (
 )
 from em_baseline.data.answers import Answers, log_multinomial_coefficients
 from em_baseline.data.counts import whole_numbers
-from em_baseline.data.covariates import Covariates, checked_covariates, renumbered, values_of
+from em_baseline.data.covariates import (
+    Covariates,
+    checked_by_item,
+    checked_covariates,
+    renumbered,
+    values_of,
+)
 from em_baseline.data.merging import (
     merge,
     number_units,
@@ -76,7 +82,7 @@ class Rounds:
         DataFrame, or else 1, 2 and so on.
     covariates : mapping or DataFrame, optional
         Columns by name, on which theta depends. A column of text, or one whose name is written
-        "C(name)", is a category.
+        "C(name)", is a category. With a wide table, one may have the shape of `heads`.
     weight_covariates : mapping or DataFrame, optional
         Columns in the same form, on which the weights depend. They cannot vary within a unit.
     source : object, optional
@@ -165,7 +171,10 @@ class Rounds:
         if items is None:
             items = getattr(heads, "columns", None)  # a DataFrame's
         self.items = self._checked_items(items)
-        self.covariates = checked_covariates("covariates", covariates, len(self), self.place)
+        if self.wide:
+            self.covariates = checked_by_item(covariates, self.measured, self.place)
+        else:
+            self.covariates = checked_covariates("covariates", covariates, len(self), self.place)
         self.weight_covariates = checked_covariates(
             "weight_covariates", weight_covariates, len(self), self.place
         )
@@ -530,7 +539,7 @@ class Rounds:
             heads=self._by_slot(self.heads),
             tosses=self._by_slot(self.tosses),
             item=item,
-            setting=all_zero if self.covariates is None else self.covariates.of_row[:, None],
+            setting=all_zero if self.covariates is None else self._by_slot(self.covariates.of_row),
         )
 
     def _label_of_unit(self, unit_of_row: Codes) -> Codes | None:

@@ -57,8 +57,8 @@ def _printable(element: Element, prose_width: int) -> Text | RichTable | None:
             return Text("\n").join(_remark(remark, prose_width) for remark in items)
         case TextTable():
             return _table(element)
-        case Command(text):
-            return Text(f"  {visible(text)}", style="green")
+        case Command(text, in_terminal):
+            return Text(f"  {visible(in_terminal or text)}", style="green")
         case Folded(in_short):
             return _wrapped(in_short, prose_width)
         case Picture():

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from bayes_coins.reports.document import Command, Element, Heading, Paragraph
@@ -35,27 +36,32 @@ def repeat_section(
     notes: Sequence[str] = (),
 ) -> list[Element]:
     """Give the command that repeats a run. `rounds` stands in for an origin if there is none."""
-    arguments = ["bayes-coins", command]
-    if command != "study":
-        arguments.append(_file_argument(origin))
     column_options: Mapping[str, Any] = {}
     if origin:
         column_options = origin.options
     elif rounds:
         column_options = _columns_as_saved(rounds)
-    arguments += option_words({**column_options, **settings})
+    options = option_words({**column_options, **settings})
+
+    def spelled(*, full_path: bool) -> str:
+        files = [] if command == "study" else [_file_argument(origin, full_path=full_path)]
+        return shlex.join(["bayes-coins", command, *files, *options])
+
     return [
         Heading("To repeat this run"),
         *(Paragraph(note) for note in notes),
-        Command(shlex.join(arguments)),
+        Command(spelled(full_path=False), in_terminal=spelled(full_path=True)),
         Paragraph(sentences(_input_sentence(origin, rounds), _made_with(versions)), aside=True),
     ]
 
 
-def _file_argument(origin: Origin | None) -> str:
+def _file_argument(origin: Origin | None, *, full_path: bool) -> str:
+    """Name the file as it was typed. A full path says too much for a report that is passed on."""
     if not origin or not origin.name:
         return "FILE"
-    path = origin.name
+    path = origin.typed_path or origin.name  # a saved result knows no folder
+    if Path(path).is_absolute() and not full_path:
+        path = origin.name
     if path.startswith("-") and path != "-":
         return f"./{path}"  # or it would be taken for an option
     return path
@@ -100,8 +106,9 @@ def _columns_as_saved(rounds: Rounds) -> dict[str, str]:
 
 def _covariate_columns(covariates: Covariates) -> str:
     """List the columns as in "dose,C(arm)", where C marks a category."""
+    ending = "_*" if covariates.of_row.ndim == 2 else ""  # a column for each item
     return ",".join(
-        f"C({name})" if isinstance(column, Coded) else name
+        f"C({name}{ending})" if isinstance(column, Coded) else f"{name}{ending}"
         for name, column in covariates.distinct.items()
     )
 

@@ -1,5 +1,7 @@
 """A saved result comes back whole, and holds no more than it should."""
 
+from pathlib import Path
+
 import arviz as az
 import pandas as pd
 import pytest
@@ -9,7 +11,9 @@ import bayes_coins as bc
 
 def assert_same(loaded, original):
     assert loaded.to_json() == original.to_json()
-    assert str(loaded) == str(original)
+    typed_path = original.origin.typed_path if original.origin else None
+    folder = f"{Path(typed_path).parent}/" if typed_path else ""  # which is never saved
+    assert str(loaded) == str(original).replace(folder, "")
 
 
 def test_a_result_comes_back_whole(rich_result, tmp_path):

@@ -55,7 +55,7 @@ def test_a_repeated_heads_option_adds_an_item(cli, table):
     [
         ({"heads": "*_var", "tosses": 5}, "No column like"),
         ({"heads": "*_alt", "tosses": "*_n"}, "No column 't_n'"),
-        ({"heads": "*_alt", "tosses": 5}, "line 3, heads is 9 for 't'"),
+        ({"heads": "*_alt", "tosses": 5}, "line 3, column 't_alt' is 9 but"),
         ({"heads": "*", "tosses": 20}, "column 'gene' is 'a'"),
         ({"heads": "*_alt", "tosses": "*_depth", "item": "gene"}, "long table"),
         ({"heads": "t_alt", "tosses": "t_depth", "item": "gene"}, "same.coin"),
