@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_coins.tables.arrow_text import DistinctTexts
-from bayes_coins.tables.names import check_not_broken
+from bayes_coins.tables.names import check_not_broken, note_on_near_twins
 from bayes_coins.tables.origin import Coding
 from bayes_coins.tables.sentinels import far_codes, option_for
 from bayes_coins.tables.spellings import (
@@ -174,6 +174,9 @@ def notes_on_answers(columns: Sequence[AnswerColumn], yes: Sequence[str]) -> lis
             f"These answers all count as no: {_quoted(tails)}. "
             "Name any that means no answer with --missing."
         )
+    twins = (note_on_near_twins(column.name, column.answers.names) for column in columns)
+    if first_note := next(filter(None, twins), None):
+        notes.append(first_note)
     for column in columns:
         all_differ = _ROWS_TO_TELL_AN_ID <= len(column.answers) == len(column.answers.names)
         if all_differ or column.name.casefold() in _NOT_ANSWERS:

@@ -1,6 +1,8 @@
 """Reading a column of names: labels, units, items or groups."""
 
+import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +19,8 @@ _ROLES_WITH_MISSING_MARKS = ("label", "same_coin")
 # These may differ by case on purpose. Lookalike labels and items are an error, which Rounds raises.
 _ROLES_WITH_LOOKALIKES = ("same_coin", "by")
 _FIRST_BEYOND_ASCII = 128
+# Tags of HTML, a terminal's colours, and the marks that gather at the ends of a word.
+_TRIMMINGS = re.compile(r"""</?[a-zA-Z]\w*>|\x1b\[[\d;]*m|^[*_`'"]+|[*_`'".,;]+$""")
 
 
 def read_names(
@@ -24,7 +28,7 @@ def read_names(
 ) -> tuple[Coded, list[str]]:
     """Return a column's names, with a blank cell as unknown, and notes on what looked doubtful."""
     check_not_broken(column_name, column, place)
-    codes, texts = _with_plain_spaces(column) if role in _ROLES_WITH_LOOKALIKES else column
+    codes, texts = column if role == "label" else _with_plain_spaces(column)
     notes = []
 
     marks = MISSING_NAMES + UNKNOWN_MARKS if role in _ROLES_WITH_MISSING_MARKS else ()
@@ -41,9 +45,26 @@ def read_names(
             f"{pair[0]!r} and {pair[1]!r} differ only by case or spaces, and were kept apart."
         )
 
+    if role == "item" and (note := note_on_near_twins(column_name, texts.to_pylist())):
+        notes.append(note)
+
     # Units may be millions, and only their codes are ever used.
     names = () if role == "same_coin" else tuple(texts.to_pylist())
     return Coded(codes, names), notes
+
+
+def note_on_near_twins(column_name: str, names: Iterable[str]) -> str | None:
+    """Point out two names that differ only by a last full stop, quotation marks or markup."""
+    first_with_letters: dict[str, str] = {}
+    for name in names:
+        letters = _TRIMMINGS.sub("", name)
+        first = first_with_letters.setdefault(letters, name)
+        if letters and first != name:
+            return (
+                f"In column {column_name!r}, {first!r} and {name!r} were kept apart; "
+                "spell them alike if they mean the same."
+            )
+    return None
 
 
 def _with_plain_spaces(column: DistinctTexts) -> DistinctTexts:

@@ -179,3 +179,10 @@ def test_numbered_items_keep_their_columns_names_except_for_old_results(table):
     assert rounds.tosses.tolist() == [[3, 4]]
     old = replace(rounds.source, coding=Coding(bare_numbers=True))
     assert read_table(path, ReadOptions(), old).items == ("1", "2")
+
+
+@pytest.mark.parametrize("twin", ["often.", "**often**", "<b>often</b>"])
+def test_an_answer_with_trimmings_is_noted(table, twin):
+    rounds = bc.read_rounds(table(SURVEY.replace("p3,often", f"p3,{twin}")), answers="tea")
+    [note] = rounds.source.notes
+    assert repr(twin) in note
