@@ -74,11 +74,15 @@ def choose(
             "Score every model up to this; by default, until more stop helping.", "Mixture", "K"
         ),
     ] = None,
+    bootstrap: Annotated[
+        int | None,
+        option("Test each number of coins against one fewer, by N replicates.", "EM", "N"),
+    ] = None,
 ) -> None:
     """How many coins? Compares each number, with and without a spread."""
     from bayes_coins.cli.running import fit_file
 
-    fit_file("choose", options, max_coins=max_coins)
+    fit_file("choose", options, max_coins=max_coins, bootstrap=bootstrap)
 
 
 @with_option_groups()

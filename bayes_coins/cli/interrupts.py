@@ -9,8 +9,10 @@ from contextlib import contextmanager
 
 INTERRUPTED = 130  # the exit status that shells give after Ctrl-C
 _SECONDS_TO_UNWIND = 3  # in which half-written files are removed
+_SECONDS_TO_WRITE = 60  # in which a command delivers what it had found
 
 _interrupted = threading.Event()
+_deadlines: list[threading.Timer] = []
 
 
 @contextmanager
@@ -23,6 +25,7 @@ def ending_when_interrupted() -> Iterator[None]:
         yield
     except BaseException:
         if _interrupted.is_set():  # a library that was stopped halfway may raise anything
+            _end_within(_SECONDS_TO_UNWIND)
             sys.exit(INTERRUPTED)
         raise
 
@@ -31,7 +34,20 @@ def _interrupt(*_: object) -> None:
     """Unwind as Ctrl-C does, and end soon even if a library swallows that or a thread is busy."""
     _interrupted.set()
     sys.unraisablehook = lambda _: None  # a compiler's callback would print it, and carry on
-    deadline = threading.Timer(_SECONDS_TO_UNWIND, os._exit, [INTERRUPTED])
+    _end_within(_SECONDS_TO_UNWIND)
+    raise KeyboardInterrupt
+
+
+def allow_time_to_write() -> None:
+    """Put off the end that an interruption has set, since there is a result to deliver."""
+    if _interrupted.is_set():
+        for deadline in _deadlines:
+            deadline.cancel()
+        _end_within(_SECONDS_TO_WRITE)
+
+
+def _end_within(seconds: float) -> None:
+    deadline = threading.Timer(seconds, os._exit, [INTERRUPTED])
     deadline.daemon = True
     deadline.start()
-    raise KeyboardInterrupt
+    _deadlines.append(deadline)

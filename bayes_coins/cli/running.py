@@ -9,6 +9,7 @@ import pyarrow as pa
 from bayes_coins import cores
 from bayes_coins.cli.declaring import parsed
 from bayes_coins.cli.delivering import check_out, deliver
+from bayes_coins.cli.interrupts import allow_time_to_write
 from bayes_coins.cli.options import (
     FitOptions,
     FlagOptions,
@@ -16,7 +17,7 @@ from bayes_coins.cli.options import (
     OutputOptions,
     SamplingOptions,
 )
-from bayes_coins.cli.terminal import show_progress
+from bayes_coins.cli.terminal import show_progress, tell
 from bayes_coins.reports.output import check_spares_the_input
 from bayes_coins.results.base import Result
 from bayes_coins.settings import USUAL_FDR, Sampling
@@ -29,7 +30,12 @@ from em_baseline.simulation import chosen_seed
 
 
 def fit_file(
-    method: str, options: FitOptions, *, max_coins: int | None = None, show_steps: bool = False
+    method: str,
+    options: FitOptions,
+    *,
+    max_coins: int | None = None,
+    bootstrap: int | None = None,
+    show_steps: bool = False,
 ) -> None:
     """Check the options before any slow work, and then fit the file and deliver the result."""
     check_out(options.output, [options.file])
@@ -42,6 +48,7 @@ def fit_file(
         flag=options.flags.flag,
         fdr=_fdr_of(options.flags),
         **options.flags.wishes,
+        bootstrap=bootstrap,
     )
     if method == "choose":
         job.check_open_to_choice(max_coins)
@@ -125,6 +132,11 @@ def _read_and_fit(options: FitOptions, job: Job, max_coins: int | None) -> Resul
 
         return run_groups(table, job, max_coins, workers)
 
-    from bayes_coins.workflows.choosing import run_choice
+    from bayes_coins.workflows.choosing import ChoiceInterrupted, run_choice
 
-    return run_choice(table.rounds(), job, max_coins, workers)
+    try:
+        return run_choice(table.rounds(), job, max_coins, workers)
+    except ChoiceInterrupted as interruption:
+        allow_time_to_write()
+        tell("Interrupted; writing the models so far. Press Ctrl-C again to stop at once.")
+        return interruption.choice_so_far()

@@ -58,6 +58,12 @@ def find_modes(objective: LogDensity, hint: Floats | None = None) -> Modes:
     optima = find_optima(objective, ALL_MODES, hints=None if hint is None else hint[None])
     lowest = optima[0].value - _NEGLIGIBLE_HEIGHT - 10 * space.shape[1]
     points = np.array([optimum.point for optimum in optima if optimum.value > lowest])
+    return modes_at(objective, points)
+
+
+def modes_at(objective: LogDensity, points: Floats) -> Modes:
+    """Take Laplace's approximation round these optima, of which the first is the highest."""
+    space = objective.space
     direction = _sorting_direction(objective, points[0])
     points = permute(points, _order_of(space, points, direction))
 

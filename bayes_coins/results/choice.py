@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
 
 from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.labels import Labels
 from bayes_coins.results.records import data_record
+from bayes_coins.results.statement import Statement, within_error
 from bayes_coins.settings import USUAL_FDR
 from bayes_coins.tables.origin import Origin
+from em_baseline.arrays import Floats
 from em_baseline.checks import counted
 from em_baseline.data.rounds import Rounds
 
@@ -19,7 +24,6 @@ if TYPE_CHECKING:
 
 BETA_BINOMIAL = "beta_binomial"  # the name of the model of one coin with a spread
 NEGLIGIBLE = 0.05  # a model's probability, below which rough figures for it will do
-_SETTLED = 0.95  # the probability with which "at least" and "at most" so many coins each hold
 
 
 def model_name(coins: int, spread: str) -> str:
@@ -48,7 +52,7 @@ class Candidate:
     log_evidence : float
         The log marginal likelihood.
     probability : float
-        The posterior probability of this model among those that were tried.
+        The posterior probability of this model among those that were tried and not set aside.
     estimate : dict
         The parameters by maximum likelihood.
     sampled : bool
@@ -57,7 +61,7 @@ class Candidate:
     log_evidence_error : float or None
         The Monte Carlo standard error of the log evidence.
     converged : bool or None
-        Whether EM, the draws and the evidence all converged.
+        Whether EM and the draws converged, with an evidence as precise as the choice needs.
     elpd_loo, elpd_loo_error : float or None
         The expected log predictive density by leave-one-out, and its standard error.
     elpd_difference_error : float or None
@@ -68,6 +72,26 @@ class Candidate:
         The number of units whose Pareto k is too high.
     log_odds_for_zeros : float
         What `probability` adds to the log evidence where coins are absent from many items.
+    set_aside : bool
+        Whether its further coins only take a few units or split a cluster. Such a model has a
+        probability of 0, however high its evidence.
+    parameters : int or None
+        The number of free parameters. Like all below, it is None in a result of an older release.
+    aic, abic : float or None
+        Akaike's criterion, and BIC with (n + 2) / 24 in place of the n units. Lower is better.
+    entropy : float or None
+        The relative entropy: 1 if every unit's coin is certain. None for a single coin.
+    smallest : float or None
+        The expected units of the least coin.
+    g2 : float or None
+        The likelihood ratio against the table of response patterns, where every unit has one answer
+        to every item and there are no covariates, labels or floor.
+    df : int or None
+        Its degrees of freedom: the possible patterns, less 1, less the parameters.
+    identified : bool or None
+        Whether data of this shape can settle every parameter.
+    bootstrap_p : float or None
+        The p-value of the bootstrap likelihood-ratio test against one coin fewer, if asked for.
     """
 
     name: str
@@ -87,6 +111,16 @@ class Candidate:
     pareto_k: float | None = None
     unreliable_units: int = 0
     log_odds_for_zeros: float = 0.0
+    set_aside: bool = False
+    parameters: int | None = None
+    aic: float | None = None
+    abic: float | None = None
+    entropy: float | None = None
+    smallest: float | None = None
+    g2: float | None = None
+    df: int | None = None
+    identified: bool | None = None
+    bootstrap_p: float | None = None
 
     def in_words(self, coin: str = "coin") -> str:
         """Describe the model, as in "2 coins with spread". `coin` is what to call a coin."""
@@ -114,6 +148,8 @@ class Choice(Result):
         The seed that repeats the run.
     settings : dict
         The mixture and the other options, as they were asked for.
+    interrupted : bool
+        Whether Ctrl-C ended the work, so that these are only the models that had been scored.
 
     Examples
     --------
@@ -130,14 +166,29 @@ class Choice(Result):
     best_mixture: Comparison
     seed: int
     settings: dict[str, Any]
+    interrupted: bool = False
 
     def __repr__(self) -> str:
         return f"Choice(best={self.best!r}, {self.best_mixture.rounds!r})"
 
+    def score(self, model: Candidate) -> float:
+        """Return the log of a model's evidence times its prior, by which models are ranked.
+
+        Parameters
+        ----------
+        model : Candidate
+            One of `models`.
+        """
+        if self.settings.get("coins_prior") == "uniform":  # in a result that release 0.1 saved
+            return model.log_evidence
+        return model.log_evidence + model.log_odds_for_zeros - math.lgamma(model.coins + 1)
+
     @property
     def ranked(self) -> list[Candidate]:
-        """The models, the most probable first; the evidence tells apart those that round to 0."""
-        return sorted(self.models, key=lambda model: (-model.probability, -model.log_evidence))
+        """The models, the most probable first and those that were set aside last."""
+        return sorted(
+            self.models, key=lambda model: (model.set_aside, -model.probability, -self.score(model))
+        )
 
     @property
     def best(self) -> str:
@@ -146,14 +197,49 @@ class Choice(Result):
 
     @property
     def coins_settled(self) -> tuple[int, int]:
-        """How many coins there are at least, and how many at most, each with 95% probability."""
-        numbers = sorted({model.coins for model in self.models})
-        at_least = min(n for n in numbers if self._probability_of_at_most(n) > 1 - _SETTLED)
-        at_most = min(n for n in numbers if self._probability_of_at_most(n) >= _SETTLED)
-        return at_least, at_most
+        """How many coins there are at least, and how many at most, each with 95% probability.
 
-    def _probability_of_at_most(self, n_coins: int) -> float:
-        return sum(model.probability for model in self.models if model.coins <= n_coins)
+        They are widened by the error of any evidence that did not converge. Where the choice is
+        `open_ended`, the second is only the most that were tried.
+        """
+        statements = [Statement.of(self._coins, self._probabilities)]
+        for model in self.models:
+            statements += self._left_open_by(model)
+        at_least = min(statement.at_least for statement in statements)
+        at_most = max(statement.at_most for statement in statements)
+        return at_least, max([at_most, *(model.coins for model in self.better_but_set_aside)])
+
+    def _left_open_by(self, model: Candidate) -> list[Statement]:
+        """Return what else the choice might state, if this model has not converged."""
+        if model.converged is not False:
+            return []
+        place = self.models.index(model)
+        return within_error(self._coins, self._probabilities, place, model.log_evidence_error)
+
+    @property
+    def better_but_set_aside(self) -> list[Candidate]:
+        """The models that outscore the best, by coins that take a few units or split a cluster."""
+        best_score = self.score(self.ranked[0])
+        return [
+            model for model in self.models if model.set_aside and self.score(model) > best_score
+        ]
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether the data might take more coins than were tried."""
+        best = self.ranked[0]
+        most_tried = max(model.coins for model in self.models if model.spread == best.spread)
+        _, at_most = self.coins_settled
+        is_at_the_cap = best.coins == most_tried or at_most == self.settings.get("max_coins")
+        return is_at_the_cap or bool(self.better_but_set_aside)
+
+    @property
+    def _coins(self) -> list[int]:
+        return [model.coins for model in self.models]
+
+    @property
+    def _probabilities(self) -> Floats:
+        return np.array([model.probability for model in self.models])
 
     @property
     def origin(self) -> Origin | None:
@@ -162,11 +248,14 @@ class Choice(Result):
 
     @property
     def trouble(self) -> str | None:
-        """Which of the models that matter did not converge; None if all did."""
+        """Which models could change the winner and did not converge; None if there are none."""
+        if self.interrupted:
+            return "The choice was interrupted, so more coins or more draws may change it."
         failed = [
             model.name
             for model in self.models
-            if model.converged is False and model.probability >= NEGLIGIBLE
+            if model.probability >= NEGLIGIBLE
+            and len({statement.winner for statement in self._left_open_by(model)}) > 1
         ]
         if not failed:
             return self.best_mixture.trouble
@@ -233,6 +322,8 @@ class Choice(Result):
             "seed": self.seed,
             "best": self.best,
             "coins_settled": {"at_least": at_least, "at_most": at_most},
+            "open_ended": self.open_ended,
+            "interrupted": self.interrupted,
             **data_record(winner.rounds),
             "models": self.models,
             "settings": self.settings,

@@ -127,6 +127,7 @@ def _pack_choice(choice: Choice) -> tuple[Record, Nodes]:
         "models": [asdict(model) for model in choice.models],
         "seed": choice.seed,
         "settings": choice.settings,
+        "interrupted": choice.interrupted,
         "best_mixture": best_mixture,
     }
     return record, nodes
@@ -136,6 +137,7 @@ def _unpack_choice(record: Record, nodes: Nodes) -> Choice:
     return Choice(
         models=tuple(Candidate(**model) for model in record["models"]),
         best_mixture=_unpack_comparison(record["best_mixture"], nodes),
+        interrupted=record.get("interrupted", False),
         seed=record["seed"],
         settings=record["settings"],
     )

@@ -5,19 +5,21 @@
 `contest` decides which models are tried, and `scoring` estimates the evidence of each.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, cast
 
-from scipy.special import softmax
-
+from bayes_coins import progress
 from bayes_coins.posterior.loo import Loo
 from bayes_coins.results.base import plain
-from bayes_coins.results.choice import Candidate, Choice, model_name
+from bayes_coins.results.choice import Candidate, Choice
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.settings import USUAL_FDR, Sampling
 from bayes_coins.workflows.comparing import assemble, trusted
 from bayes_coins.workflows.contest import Contest
 from bayes_coins.workflows.defaults import SettledFit, case_of, opening_settings
+from bayes_coins.workflows.fit_table import figures_of_fit
 from bayes_coins.workflows.job import Job
 from bayes_coins.workflows.parallel import Workers, fastest
 from bayes_coins.workflows.scoring import ScoredModel
@@ -29,11 +31,20 @@ from em_baseline.model.mixture import AUTO, Mixture
 from em_baseline.simulation import chosen_seed
 
 
+class ChoiceInterrupted(KeyboardInterrupt):
+    """Ctrl-C during a choice. Calling `choice_so_far` compares the models that were scored."""
+
+    def __init__(self, choice_so_far: Callable[[], Choice]) -> None:
+        super().__init__()
+        self.choice_so_far = choice_so_far
+
+
 def choose(
     rounds: Rounds,
     mixture: Mixture | None = None,
     *,
     max_coins: int | None = None,
+    bootstrap: int | None = None,
     engine: str = "auto",
     draws: int = 1000,
     chains: int = 4,
@@ -55,7 +66,11 @@ def choose(
         models with that setting are tried.
     max_coins : int, optional
         Sample every model with up to this many coins. By default coins are added until they stop
-        helping, and a model that is out of the running is not sampled.
+        helping, and a model that is out of the running is not sampled. Where the score only goes on
+        rising by coins that take a few units or split a cluster, those models are set aside.
+    bootstrap : int, optional
+        Test each number of coins against one fewer, by the bootstrap likelihood-ratio test with so
+        many replicates. Its p-values are reported, and play no part in the choice.
     engine : {"auto", "nuts", "gibbs", "exact", "textbook"}
         What draws from each posterior. Here "auto" means "gibbs", which also takes the models that
         "exact" or "textbook" cannot.
@@ -96,7 +111,7 @@ def choose(
     array([0.9, 0.1])
     """
     job = Job(
-        method="compare",
+        method="choose",
         mixture=mixture or Mixture(),
         sampling=Sampling(
             engine=engine,
@@ -107,6 +122,7 @@ def choose(
         level=level,
         flag=flag,
         fdr=fdr,
+        bootstrap=bootstrap,
     )
     return trusted(run_choice(rounds, job, max_coins, Workers(jobs, scheduler)))
 
@@ -121,23 +137,26 @@ def run_choice(
         decided.pop("spread", None)
         reasons.pop("spread", None)
     settled_job = replace(job, mixture=replace(job.mixture, **cast(Any, decided)))
-    models = Contest(rounds, settled_job, max_coins, workers).run()
-    probabilities = softmax([model.score for model in models])
-    winner = models[int(probabilities.argmax())]
-    best_mixture = _comparison_of(winner, rounds, job, reasons, all_rounds)
-
-    best_loo = max((model.loo for model in models if model.loo), key=lambda loo: loo.elpd)
-    candidates = [
-        _candidate(model, probability, best_loo)
-        for model, probability in zip(models, probabilities.tolist(), strict=True)
-    ]
+    contest = Contest(rounds, settled_job, max_coins, workers)
     settings = asdict(job.mixture) | job.settings() | {"max_coins": max_coins, "level": job.level}
-    return Choice(
-        models=tuple(candidates),
-        best_mixture=best_mixture,
-        seed=job.sampling.seed,
-        settings=plain(settings),
-    )
+
+    def concluded(*, interrupted: bool) -> Choice:
+        progress.say(f"Describing model {contest.leader.name}")
+        return Choice(
+            models=_candidates(contest),
+            best_mixture=_comparison_of(contest.leader, rounds, job, reasons, all_rounds),
+            seed=job.sampling.seed,
+            settings=plain(settings),
+            interrupted=interrupted,
+        )
+
+    try:
+        contest.run()
+    except KeyboardInterrupt:
+        if not contest.models:
+            raise
+        raise ChoiceInterrupted(partial(concluded, interrupted=True)) from None
+    return concluded(interrupted=False)
 
 
 def _comparison_of(
@@ -145,6 +164,9 @@ def _comparison_of(
 ) -> Comparison:
     """Set EM beside the posterior for the winner, from the fit and the draws that it has."""
     fit = replace(winner.fit, problem=winner.fit.problem.on(rounds))  # workers lack the table
+    job = replace(job, bootstrap=None)
+    if winner.run is None:  # the choice was interrupted, and there is only EM to show
+        job = replace(job, method="em", flag=None)
     job.check_flag(fit.problem)
     winners_job = replace(
         job,
@@ -168,10 +190,19 @@ def _comparison_of(
     )
 
 
-def _candidate(model: ScoredModel, probability: float, best_loo: Loo) -> Candidate:
+def _candidates(contest: Contest) -> tuple[Candidate, ...]:
+    loos = [model.loo for model in contest.models if model.loo]
+    best_loo = max(loos, key=lambda loo: loo.elpd, default=None)
+    return tuple(
+        replace(_candidate(model, probability, best_loo), converged=contest.has_converged(model))
+        for model, probability in zip(contest.models, contest.probabilities.tolist(), strict=True)
+    )
+
+
+def _candidate(model: ScoredModel, probability: float, best_loo: Loo | None) -> Candidate:
     """Keep the figures that users see of a model."""
     candidate = Candidate(
-        name=model_name(model.coins, model.spread),
+        name=model.name,
         coins=model.coins,
         spread=model.spread,
         log_likelihood=model.fit.log_likelihood,
@@ -180,6 +211,9 @@ def _candidate(model: ScoredModel, probability: float, best_loo: Loo) -> Candida
         probability=probability,
         log_odds_for_zeros=model.for_zeros,
         estimate=plain(_estimate_record(model.fit)),
+        set_aside=model.set_aside,
+        bootstrap_p=model.bootstrap_p,
+        **figures_of_fit(model.fit),
     )
     if model.loo is None:
         return candidate
@@ -187,7 +221,6 @@ def _candidate(model: ScoredModel, probability: float, best_loo: Loo) -> Candida
         candidate,
         sampled=True,
         log_evidence_error=plain(model.evidence.error),
-        converged=model.converged,
         elpd_loo=model.loo.elpd,
         elpd_loo_error=model.loo.standard_error(),
         elpd_difference_error=model.loo.standard_error(best_loo),

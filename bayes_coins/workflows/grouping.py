@@ -36,6 +36,7 @@ def compare_by(
     *,
     method: str = "compare",
     max_coins: int | None = None,
+    bootstrap: int | None = None,
     engine: str = "auto",
     draws: int = 1000,
     chains: int = 4,
@@ -64,6 +65,8 @@ def compare_by(
         What is done with each group: as `compare` does, one half of that, or as `choose` does.
     max_coins : int, optional
         With "choose", sample every model with up to this many coins.
+    bootstrap : int, optional
+        With "choose", test each number of coins against one fewer, by so many replicates.
     engine : {"auto", "nuts", "gibbs", "exact", "textbook"}
         What draws from each posterior. Here "auto" means "gibbs".
     draws : int
@@ -129,6 +132,7 @@ def compare_by(
         estimate=estimate,
         flag=flag,
         fdr=fdr,
+        bootstrap=bootstrap,
     )
     table = read_table(source, ReadOptions(by=by, **columns))
     return run_groups(table, job, max_coins, Workers(jobs, scheduler))

@@ -8,6 +8,7 @@ from bayes_coins.results.accuracy import coin_with_condition
 from bayes_coins.results.base import plain
 from bayes_coins.results.names import checked_names
 from bayes_coins.settings import PLAIN_ENGINES, USUAL_FDR, Sampling
+from em_baseline.bootstrap import MAX_REPLICATES
 from em_baseline.checks import (
     MAX_COINS,
     MAX_TOSSES,
@@ -42,6 +43,7 @@ class Job:
     condition: str | None = None
     names: Mapping[str, str] | None = None
     predict: int | None = None
+    bootstrap: int | None = None  # replicates, as in `choose`
 
     def __post_init__(self) -> None:
         if not isinstance(self.mixture, Mixture):
@@ -60,6 +62,11 @@ class Job:
             for setting in ("flag", "condition"):  # either may be given by its new name
                 name = getattr(self, setting)
                 object.__setattr__(self, setting, fitted_name.get(name, name))
+        if self.bootstrap is not None:
+            n_replicates = whole_number("bootstrap", self.bootstrap, 1, MAX_REPLICATES)
+            object.__setattr__(self, "bootstrap", n_replicates)
+            if self.method != "choose":
+                raise InputError('bootstrap is for method="choose".')
 
     @property
     def asks_for_the_textbook(self) -> bool:
@@ -122,6 +129,8 @@ class Job:
             settings["predict"] = self.predict
         if self.names:
             settings["names"] = self.names
+        if self.bootstrap is not None:
+            settings["bootstrap"] = self.bootstrap
         if self.samples:
             settings["engine"] = self.sampling.engine
             settings["draws"] = self.sampling.draws

@@ -16,7 +16,8 @@ from bayes_coins.reports.figures.style import (
     given_or_new_axes,
     styled,
 )
-from bayes_coins.results.choice import Choice
+from bayes_coins.results.choice import Candidate, Choice
+from bayes_coins.wording import uncertain_probability
 
 _CRITERION_GAP = 0.22  # between one model's lines, where the models lie 1 apart
 _LONGEST_LINEAR_AXIS = 30  # on a longer one, the small gaps that decide would not show
@@ -33,8 +34,9 @@ class _Criterion(NamedTuple):
 
 @styled
 def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
-    """Draw how far each model is behind the best by the evidence, LOO and BIC.
+    """Draw how far each model is behind the best by its probability, LOO and BIC.
 
+    The probability decides, and stands beside each name.
     BIC is halved, so that all three are on the scale of a log likelihood.
 
     Parameters
@@ -53,6 +55,8 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
     ax = given_or_new_axes(ax, height=1.3 + 0.45 * len(models))
     legend: Legend = []
     for place, criterion in enumerate(_criteria(choice)):
+        if np.isnan(criterion.scores).all():  # an interrupted choice may have no LOO
+            continue
         behind = np.nanmax(criterion.scores) - np.array(criterion.scores)
         y = np.arange(len(models)) + _CRITERION_GAP * (place - 1)
         ax.hlines(y, 0, behind, color=criterion.colour, linewidth=1)
@@ -64,7 +68,7 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
         ax.set_xscale("symlog", linthresh=1, linscale=0.5)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     coin_word = choice.best_mixture.words.coin
-    ax.set_yticks(range(len(models)), [model.in_words(coin_word) for model in models])
+    ax.set_yticks(range(len(models)), [_label(model, coin_word) for model in models])
     ax.set(
         xlim=(0, None),
         ylim=(len(models) - 0.5, -0.5),
@@ -74,11 +78,16 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
     return figure_of(ax)
 
 
+def _label(model: Candidate, coin_word: str) -> str:
+    standing = "set aside" if model.set_aside else uncertain_probability(model.probability)
+    return f"{model.in_words(coin_word)} ({standing})"
+
+
 def _criteria(choice: Choice) -> list[_Criterion]:
     return [
         _Criterion(
-            name="log evidence",
-            scores=[model.log_evidence for model in choice.models],
+            name="log probability, which decides",
+            scores=[np.nan if model.set_aside else choice.score(model) for model in choice.models],
             marker="o",
             colour=INK,
         ),

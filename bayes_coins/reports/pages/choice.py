@@ -3,9 +3,10 @@
 from bayes_coins.reports.document import Document, Element, Heading, Paragraph, Picture, TextTable
 from bayes_coins.reports.names import file_name
 from bayes_coins.reports.pages.answer import data_sentence
+from bayes_coins.reports.pages.choice_fit import table_of_fit_section
 from bayes_coins.reports.pages.choice_verdict import cautions, verdict_sentences
 from bayes_coins.reports.pages.comparison import fit_picture
-from bayes_coins.reports.pages.covariates import covariates_section
+from bayes_coins.reports.pages.covariates import covariates_section, covariates_sentences
 from bayes_coins.reports.pages.estimates import estimates_section
 from bayes_coins.reports.pages.remarks import (
     all_findings,
@@ -26,10 +27,12 @@ def choice_page(choice: Choice) -> Document:
     settings = choice.settings | {"seed": choice.seed}
     settings.pop("coins_prior", None)  # no option sets it
 
-    elements: list[Element] = [Paragraph(sentences(data_sentence(winner.rounds), verdict))]
+    opening = sentences(data_sentence(winner.rounds), verdict, covariates_sentences(winner))
+    elements: list[Element] = [Paragraph(opening)]
     elements += remarks_section(cautions(choice) + remarks_on_input(choice.origin))
     elements += fit_picture(winner)
     elements += _models_section(choice, verdict)
+    elements += table_of_fit_section(choice)
     elements += _best_mixture_section(choice)
     elements += repeat_section(
         command="choose",
@@ -45,22 +48,21 @@ def choice_page(choice: Choice) -> Document:
 
 def _models_section(choice: Choice, verdict: str) -> list[Element]:
     coin = choice.best_mixture.words.coin
-    header = ["model", "log likelihood", "BIC", "LOO", "log evidence", "probability"]
+    header = ["model", "probability", "log prior", "log evidence", "LOO"]
     rows = [
         [
             model.in_words(coin),
-            fixed(model.log_likelihood, 2),
-            fixed(model.bic, 1),
-            fixed(model.elpd_loo, 1),
+            "set aside" if model.set_aside else uncertain_probability(model.probability),
+            fixed(choice.score(model) - model.log_evidence, 2),
             _evidence_cell(model),
-            uncertain_probability(model.probability),
+            fixed(model.elpd_loo, 1),
         ]
         for model in choice.models
     ]
     picture = Picture(
         figure="plot_choice",
         result=choice,
-        caption="How far each model is behind the best, by each criterion, in log likelihood.",
+        caption="Each model's probability, and how far it is behind the best by each criterion.",
         alternative=verdict,
     )
     return [
@@ -80,9 +82,10 @@ def _evidence_cell(model: Candidate) -> str:
 def _note_on_criteria(choice: Choice) -> str:
     coin = choice.best_mixture.words.coin
     notes = [
+        "The probability decides, and is in proportion to the prior times the evidence.",
         "The evidence is the likelihood averaged over the prior, shown with its Monte Carlo error.",
         "LOO is the log density of each unit given all the others.",
-        "Higher is better for all but BIC.",
+        "Higher is better for all.",
     ]
     if choice.settings.get("coins_prior") == "uniform":  # in a result that release 0.1 saved
         notes.append("The probabilities take these models to be equally likely beforehand.")
@@ -90,8 +93,14 @@ def _note_on_criteria(choice: Choice) -> str:
         notes.append(
             f"Beforehand, K {coin}s count 1 / K! as likely as one, with or without a spread."
         )
+    if any(model.log_odds_for_zeros for model in choice.models):
+        notes.append(f"The prior also allows for {coin}s that are absent from some items.")
     if not all(model.sampled for model in choice.models):
-        notes.append("A model marked ≈ was out of the running, so it was not sampled.")
+        notes.append("A model marked ≈ was not sampled, and its evidence is rough.")
+    if any(model.set_aside for model in choice.models):
+        notes.append(
+            f"A model is set aside if its further {coin}s are very small or overlap another."
+        )
     return sentences(*notes)
 
 

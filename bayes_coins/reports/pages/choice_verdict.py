@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bayes_coins.reports.document import Remark
 from bayes_coins.results.choice import BETA_BINOMIAL, Candidate, Choice
-from bayes_coins.wording import sentences, series, significant
-from em_baseline.checks import counted
+from bayes_coins.wording import sentences, series, significant, uncertain_probability
+from em_baseline.checks import MAX_COINS, counted
 
 # The least odds over the runner-up that earn each word; the steps are Kass and Raftery's (1995).
 _STRENGTHS = {
@@ -35,16 +35,17 @@ class Lead(NamedTuple):
 
 def lead_of(choice: Choice) -> Lead | None:
     """Return the best model's lead, or None if it had no rival."""
-    if len(choice.models) == 1:
+    contenders = [model for model in choice.ranked if not model.set_aside]
+    if len(contenders) == 1:
         return None
-    best, runner_up = choice.ranked[:2]
+    best, runner_up = contenders[:2]
     if runner_up.probability:
         return Lead(runner_up, math.log(best.probability / runner_up.probability))
-    return Lead(runner_up, best.log_evidence - runner_up.log_evidence)  # it has rounded to 0
+    return Lead(runner_up, choice.score(best) - choice.score(runner_up))  # it has rounded to 0
 
 
 def verdict_sentences(choice: Choice) -> str:
-    """Say what the evidence favours, how many coins that settles on, and what BIC and LOO say."""
+    """Say which model wins, how many coins that settles on, and what BIC and LOO say."""
     return sentences(_by_the_evidence(choice), _number_of_coins(choice), _by_bic_and_loo(choice))
 
 
@@ -57,13 +58,16 @@ def _by_the_evidence(choice: Choice) -> str:
     best = choice.ranked[0]
     lead = lead_of(choice)
     if lead is None:
+        if len(choice.models) > 1:
+            return f"The best model is {_named(choice, best)}."
         return f"Only one model was compared: {_named(choice, best)}."
     if lead.log_odds < _LARGEST_LOG_ODDS_WRITTEN_OUT:
         odds = f"{math.exp(lead.log_odds):.3g} times as probable"
     else:
         odds = f"{lead.log_odds:,.0f} ahead in log odds"
     verdict = (
-        f"The evidence favours {_named(choice, best)}, "
+        f"The most probable model is {_named(choice, best)} "
+        f"(probability {uncertain_probability(best.probability)}), "
         f"with a {lead.strength} lead over {_named(choice, lead.runner_up)} ({odds})."
     )
     if "correlation" in best.estimate:  # only the beta-binomial has one
@@ -82,22 +86,37 @@ def _number_of_coins(choice: Choice) -> str | None:
         return None
     fewest, most = choice.coins_settled
     coins = counted(fewest, choice.best_mixture.words.coin)
+    if choice.better_but_set_aside:
+        return _why_set_aside(choice)
+    if choice.open_ended:
+        return f"The data shows at least {coins}, and may hold more than were tried."
     if fewest == most:
         return f"The data settles on {coins}."
     return f"The data shows at least {coins}; more, up to {most}, cannot be told apart from that."
 
 
+def _why_set_aside(choice: Choice) -> str:
+    coin = choice.best_mixture.words.coin
+    fewest, most = choice.coins_settled
+    return (
+        f"The data shows at least {counted(fewest, coin)}. The score was still rising at {most}, "
+        f"but those further {coin}s only take a few units or split a cluster, "
+        "so their models were set aside."
+    )
+
+
 def _by_bic_and_loo(choice: Choice) -> str | None:
-    if len(choice.models) == 1:
-        return None
     best = choice.ranked[0]
+    contenders = [model for model in choice.models if not model.set_aside]
+    if len(contenders) == 1 or not best.sampled:
+        return None
     objections = []
 
-    best_by_bic = min(choice.models, key=lambda model: model.bic)
+    best_by_bic = min(contenders, key=lambda model: model.bic)
     if best_by_bic is not best:
         objections.append(f"BIC prefers {_named(choice, best_by_bic)}")
 
-    best_by_loo = max(choice.models, key=lambda model: model.elpd_loo or -math.inf)
+    best_by_loo = max(contenders, key=lambda model: model.elpd_loo or -math.inf)
     loo_lead = (best_by_loo.elpd_loo or 0) - (best.elpd_loo or 0)
     if loo_lead > max(_SMALLEST_LOO_LEAD, best.elpd_difference_error or 0):
         objections.append(
@@ -107,6 +126,8 @@ def _by_bic_and_loo(choice: Choice) -> str | None:
 
     if objections:
         return f"The criteria disagree: {series(objections)}."
+    if choice.better_but_set_aside:
+        return "Among the rest, BIC and LOO have nothing against it."
     return "BIC and LOO have nothing against it."
 
 
@@ -115,7 +136,8 @@ def cautions(choice: Choice) -> list[Remark]:
     best = choice.ranked[0]
     remarks = []
     if choice.trouble:
-        remarks.append(Remark("Not converged", choice.trouble))
+        title = "Interrupted" if choice.interrupted else "Not converged"
+        remarks.append(Remark(title, choice.trouble))
 
     n_labels = len(choice.best_mixture.rounds.label_names)
     if n_labels > 1:
@@ -129,6 +151,15 @@ def cautions(choice: Choice) -> list[Remark]:
         text = "The best model has the most coins allowed; leave out --max-coins to go on."
         remarks.append(Remark("More coins", text))
 
+    is_the_largest = best.coins == max(model.coins for model in choice.models)
+    was_cut_short = not (choice.settings["max_coins"] or choice.interrupted)
+    if is_the_largest and was_cut_short and best.coins < MAX_COINS and len(choice.models) > 1:
+        text = (
+            "The best model is the largest that was tried, and its score was still rising. "
+            "Larger ones take long to fit; --max-coins names how many to try."
+        )
+        remarks.append(Remark("More coins", text))
+
     engine = choice.settings.get("engine")
     if engine in ("exact", "textbook") and any(model.spread != "none" for model in choice.models):
         text = f"The {engine} engine takes only plain coins, so gibbs sampled those with a spread."
@@ -137,8 +168,8 @@ def cautions(choice: Choice) -> list[Remark]:
     if best.unreliable_units:
         units = counted(best.unreliable_units, "unit")
         text = (
-            f"Under {_named(choice, best)}, {units} sway the fit so much "
-            "that their Pareto k is too high. The evidence is not affected."
+            f"Under {_named(choice, best)}, Pareto k is too high for {units}, "
+            "on which the fit leans heavily. The evidence is not affected."
         )
         remarks.append(Remark("LOO is unreliable", text))
     return remarks

@@ -159,7 +159,7 @@ def test_profiles_and_pairs():
 def test_models_behind_the_best():
     choice = bc.choose(bc.Rounds(HEADS, 10), bc.Mixture(spread="none"), max_coins=3, seed=1)
     table, ax = choice.summary(), bc.plot_choice(choice).axes[0]
-    for scores in (table["log_evidence"], table["elpd_loo"], -table["bic"] / 2):
+    for scores in (np.log(table["probability"]), table["elpd_loo"], -table["bic"] / 2):
         assert draws_a_line(ax, scores.max() - scores)
 
 

@@ -175,11 +175,16 @@ def test_how_seldom_a_coin_is_seen():
 def test_the_table_of_models():
     choice = bc.choose(bc.Rounds(HEADS, 10), bc.Mixture(spread="none"), max_coins=2, seed=1)
     odds = np.exp([model.log_evidence for model in choice.models]) / [1, 2]
-    rows = table_with(choice, "BIC", "probability")
+    rows = table_with(choice, "probability", "log evidence")
     for row, model, chance in zip(rows, choice.models, odds / odds.sum(), strict=True):
-        bic = -2 * model.log_likelihood + (2 * model.coins - 1) * np.log(5)
         evidence = model.log_evidence, model.log_evidence_error
-        assert_shows(row[1:], [model.log_likelihood, bic, model.elpd_loo, *evidence, chance])
+        assert_shows(row[1:], [chance, -np.log(model.coins), *evidence, model.elpd_loo])
+    for row, model in zip(table_with(choice, "AIC", "BIC"), choice.models, strict=True):
+        n_parameters = 2 * model.coins - 1
+        criteria = -2 * model.log_likelihood + n_parameters * np.array(
+            [2, np.log(5), np.log(7 / 24)]
+        )
+        assert_shows(row[1:], [n_parameters, model.log_likelihood, *criteria])
     assert_shows(between(choice, "lead over 2 coins (", "times"), odds[0] / odds[1])
 
 
