@@ -22,9 +22,12 @@ def test_each_finding_is_raised_where_it_should_be():
 @pytest.mark.slow
 def test_well_behaved_data_is_quiet():
     data = [bc.simulate([0.8, 0.3], rounds=100, tosses=20, seed=seed).rounds for seed in range(200)]
+    raised = [kinds(rounds) for rounds in data]
     # At a true rate of 0.2%, more than 2 in 200 has a chance under 1%.
-    assert sum(bool(kinds(rounds)) for rounds in data) <= 2
-    assert not kinds(data[0], method="compare")
+    assert sum(bool(found - {"spread_added"}) for found in raised) <= 2
+    # A spread is no alarm. A gain of 0.3 comes by chance in half of P(chi-square > 0.6), or 22%.
+    assert sum("spread_added" in found for found in raised) <= 0.22 * 200 + 3 * 6
+    assert kinds(data[0], method="compare") <= {"spread_added"}
 
 
 def test_rounds_of_no_tosses_change_nothing():
