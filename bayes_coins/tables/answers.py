@@ -17,7 +17,7 @@ from bayes_coins.tables.spellings import (
     plainly_spelled,
 )
 from em_baseline.arrays import Bools
-from em_baseline.checks import InputError, and_others, listing
+from em_baseline.checks import InputError, listing
 from em_baseline.data.answers import Answers, in_order
 from em_baseline.data.counts import Place
 from em_baseline.data.names import UNKNOWN, Coded
@@ -25,6 +25,7 @@ from em_baseline.data.names import UNKNOWN, Coded
 _UNTICKED = "no"  # what an empty tick box is called, beside items with more answers
 _UNTICKED_BESIDE_NO = "blank"  # if its tick is itself spelled "no"
 _ANSWERS_LISTED = 8  # in a message
+_COLUMNS_LISTED = 3  # in a note
 _ROWS_TO_TELL_AN_ID = 10  # in fewer, real answers may all differ
 _NOT_ANSWERS = ("count", "freq", "frequency", "weight", "id")  # names that '*' takes by mistake
 
@@ -163,9 +164,9 @@ def notes_on_answers(columns: Sequence[AnswerColumn], yes: Sequence[str]) -> lis
     }
     if codes_by_column:
         all_codes = in_order(set().union(*codes_by_column.values()))
-        where = repr(next(iter(codes_by_column))) + and_others(len(codes_by_column) - 1, "column")
+        where = listing(map(repr, codes_by_column), _COLUMNS_LISTED)
         notes.append(
-            f"In column {where}, {_quoted(all_codes)} stands apart from the other answers, but "
+            f"In {where}, {_quoted(all_codes)} stands apart from the other answers, but "
             f"was counted as one. If it means no answer, give {option_for(all_codes)}."
         )
     tails = [answer for answer in _all_answers(columns) if comparable(answer) not in values]

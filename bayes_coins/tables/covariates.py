@@ -141,7 +141,7 @@ class CovariateText:
             raise InputError(
                 f"In {where}, the covariate {self.name!r} is {text!r}; "
                 "the mark could be for thousands or for decimals, "
-                "so write the column with no marks for thousands, and 1.5 or 1.5000 for 1.500."
+                "so leave out marks for thousands, or give decimals a fourth digit."
             )
         # A text that only unused rows have need not be a number.
         values = pc.if_else(occurs, numerals, "0").cast(pa.float64()).to_numpy()
