@@ -26,9 +26,10 @@ def test_the_labels_file_has_every_row_and_keeps_text_as_text(table, tmp_path):
         header, *rows = csv.reader(file)
     results = ["em_A", "em_B", "posterior_A", "posterior_B", "em_coin", "posterior_coin"]
     results += ["em_rate", "posterior_rate", "rate_lower", "rate_upper"]
+    results += ["rank", "rank_lower", "rank_upper"]
     assert header == ["'=id", "heads", "input_em_A", *results]
     assert [row[0] for row in rows] == ["'=1+1", "-2", '\'@a,"b"', "'+x\ny", "007"]
-    assert rows[1][3:] == [""] * 10
+    assert rows[1][3:] == [""] * len(results)
     written_probabilities = [float(row[3]) for row in rows if row[3]]
     assert written_probabilities == pytest.approx(result.em.label_probabilities[:, 0], rel=1e-14)
     assert result.labels()["=id"].tolist() == cells
