@@ -116,9 +116,11 @@ class Rows:
         return len(space.coins) > 1 or bool(sampled.further_blocks)
 
     def rank_columns(self) -> dict[str, Floats]:
-        """Return each distinct row's rank among these units, by its rate in the posterior."""
+        """Return each distinct row's rank among the fitted units, by its rate in the posterior."""
         patterns = self.problem.patterns
-        if self.method != "posterior" or not self.has_one_rate or patterns.n_units > MOST_RANKED:
+        if self.method != "posterior" or not (self.has_one_rate and self.are_fitted):
+            return {}
+        if patterns.n_units > MOST_RANKED:
             return {}
         present, example = np.unique(self.distinct.pattern, return_index=True)
         betas = self.betas("posterior", example).flattened()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayes_coins.kernel.arrays import GRADIENT, ModelPointer
-from bayes_coins.kernel.compiling import Routine, compiled, inlined
+from bayes_coins.kernel.compiling import Routine, inlined
 from bayes_coins.kernel.constants import LOG_BASE_RANGE, LOG_SPREAD_RANGE
 from bayes_coins.kernel.elementary import exp, log1p
 from bayes_coins.kernel.rates import add_gradient_of_counts, fill_log_sides
@@ -69,7 +69,7 @@ def log_psi_of(link: float) -> float:
     return float(min(max(link, LOG_SPREAD_RANGE[0]), LOG_SPREAD_RANGE[1]))
 
 
-@compiled
+@inlined
 def log_rising(
     log_base: float, run: Floats, value: Floats, derivative: Floats, with_derivative: bool
 ) -> None:

@@ -19,6 +19,7 @@ from bayes_coins.reports.pages.steps import steps_section
 from bayes_coins.results.base import plain
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.predictive import suits_a_funnel
+from bayes_coins.results.responses import has_single_answers
 from bayes_coins.wording import percent
 
 TITLES = {  # by command
@@ -83,10 +84,19 @@ def _how_to_repeat(comparison: Comparison, *, show_steps: bool) -> list[Element]
 
 def fit_picture(comparison: Comparison) -> list[Element]:
     """Picture the data against the fit, unless single tosses leave nothing to see."""
-    if comparison.problem.patterns.tosses.max() < 2 or comparison.problem.space.dice:
+    problem = comparison.problem
+    if problem.patterns.tosses.max() < 2 or comparison.mixture.raters:
         return []
     words = comparison.words
-    if suits_a_funnel(comparison):
+    is_by_item = problem.space.dice or has_single_answers(problem)
+    if is_by_item and len(problem.space.items) < 2:
+        return []
+    if is_by_item:
+        caption = (
+            f"Each item, with the {words.unit}s split by their other items. "
+            "Dots outside their bands fit badly."
+        )
+    elif suits_a_funnel(comparison):
         caption = (
             f"Each {words.unit}'s share against its size. "
             f"A band holds {percent(comparison.level)} of what one {words.coin} makes; "

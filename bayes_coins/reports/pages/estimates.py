@@ -189,7 +189,7 @@ def _joint_picture(comparison: Comparison, free_thetas: list[ReportedParameter])
     if comparison.posterior:
         layers.append("draws from the posterior")
     if comparison.em:
-        layers.append("EM's path and optima")
+        layers.append("EM's path and optima" if comparison.em.from_start else "EM's optima")
     picture = Picture(
         figure="plot_joint",
         result=comparison,

@@ -86,9 +86,14 @@ def _made_with(versions: Mapping[str, str]) -> str | None:
 def _columns_as_saved(rounds: Rounds) -> dict[str, str]:
     """Return the options that read the .csv which `save` writes for rounds from no table."""
     options = {}
-    if rounds.wide:
+    if rounds.answers is not None and not rounds.wide:
+        options["answers"] = "answer"
+    elif rounds.answers is not None:
+        options["answers"] = ",".join(rounds.item_names)
+    elif rounds.wide:
         options["heads"] = "heads_*"
         options["tosses"] = "tosses_*"
+    if rounds.wide:
         if (rounds.counts != 1).any():
             options["count"] = "count"
         if rounds.labels:

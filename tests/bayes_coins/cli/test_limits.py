@@ -56,6 +56,9 @@ def test_a_disk_that_fills_up(table):
 def test_ten_million_rounds_fit_in_a_gigabyte(tmp_path):
     path = tmp_path / "big.csv"
     run_command("simulate", "--rounds", 10**7, "--tosses", "20-200", "--seed", 1, "--out", path)
+    small = tmp_path / "small.csv"
+    run_command("simulate", "--seed", 1, "--out", small)
+    run_command("compare", small, "--engine", "gibbs", "--spread", "shared")  # compiling is apart
     # Through a small parent, since a process starts with its parent's peak.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
