@@ -64,7 +64,7 @@ def reopened(path: Path, flags: FlagOptions, output: OutputOptions) -> Result:
     """Load a result, with the names, flags and the like that are asked for."""
     from bayes_coins.storage.netcdf import load
 
-    result = load(path)
+    result: Result = load(path)
     fdr = _fdr_of(flags)
     check_spares_the_input(result, output.paths)
     if flags.wishes:

@@ -52,7 +52,7 @@ def add_answers(problem: Problem, units: Patterns, weights: Tensor, *, latent_la
         log_weights = pt.neq(label[:, None], coin) * LOG_ZERO
 
     counts = dice.table(units).astype(np.int64)
-    throws = dice.by_item(counts).sum(axis=-1).astype(np.int64)
+    throws = dice.by_item(dice.table(units)).sum(axis=-1).astype(np.int64)
     usual = gammaln(throws + 1).sum(axis=1) - gammaln(counts + 1).sum(axis=1)
     pm.CustomDist(
         "heads",

@@ -47,7 +47,7 @@ class Quantity:
 
     def as_row(self) -> dict[str, float]:
         """Return its numbers under the names that `summary` has for them."""
-        row = {}
+        row: dict[str, float] = {}
         if self.em is not None and self.em_interval:
             lower, upper = self.em_interval
             row |= {"em": self.em, "em_lower": lower, "em_upper": upper}

@@ -1,6 +1,6 @@
 """The figure of a choice among models."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +12,7 @@ from bayes_coins.reports.figures.style import (
     INK,
     ORANGE,
     SKY_BLUE,
+    Look,
     figure_of,
     given_or_new_axes,
     styled,
@@ -33,7 +34,7 @@ class _Criterion(NamedTuple):
 
 
 @styled
-def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
+def plot_choice(choice: Choice, ax: Axes | None = None, **look: Unpack[Look]) -> Figure:
     """Draw how far each model is behind the best by its probability, LOO and BIC.
 
     The probability decides, and stands beside each name.
@@ -45,6 +46,8 @@ def plot_choice(choice: Choice, ax: Axes | None = None) -> Figure:
         The result of `choose`.
     ax : Axes, optional
         Where to draw. By default a new figure is made.
+    **look
+        `size` in inches, `title` and `font_size`, as for every figure.
 
     Returns
     -------
