@@ -38,8 +38,8 @@ _FOR_FLAGS = (
     "far more than the stated share wrongly. For plain coins, use --spread none."
 )
 _FOR_COVARIATES = (
-    "With covariates the rates may also vary from {round} to {round}, as they usually do. Plain "
-    "{coin}s would take that variation for an effect. For them, use --spread none."
+    "With covariates the rates may also vary from {round} to {round}, as they usually do. To "
+    "ignore that could make a covariate seem to matter. To leave it out, use --spread none."
 )
 _FOR_SHARED_COINS = (
     "Each unit has a baseline of its own, since its {round}s share more than their {coin}. "
@@ -47,8 +47,8 @@ _FOR_SHARED_COINS = (
     "--unit-effect none."
 )
 _FOR_RATERS = (
-    "Each rater's prior is the whole panel's habit, and is worth three ratings. A flat one would "
-    "pull those with few ratings towards guessing."
+    "Each rater is pulled a little towards the panel's average, as if by three more ratings. A "
+    "flat prior would pull those with few ratings towards guessing."
 )
 _FLAGS_NEED_A_POSTERIOR = (
     "Flags come from the posterior, so it was sampled too. EM takes its estimate for the truth, "

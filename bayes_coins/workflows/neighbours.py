@@ -49,7 +49,10 @@ def effect_under_neighbours(case: Case) -> dict[str, str]:
         ratios.append(f"{_ratio(larger.parameters)} with {counted(len(space.coins) + 1, coin)}")
     if not ratios:
         return {}
-    sentence = f"By EM the odds ratio is {_ratio(fit.parameters)} here, {series(ratios)}."
+    sentence = (
+        f"To see whether it rests on the model: EM's odds ratio of {_ratio(fit.parameters)} "
+        f"becomes {series(ratios)}."
+    )
     return {"neighbours": sentence}
 
 

@@ -25,6 +25,7 @@ def _verdict(comparison: Comparison) -> str | None:
     kinds = {finding.kind for finding in comparison.findings}
     disagree = "methods_disagree" in kinds
     in_doubt = bool(kinds & _DOUBTS or comparison.posterior.ranking)
+    in_doubt |= len(comparison.posterior.mode_masses) > 1 and comparison.mixture.raters
     method = em_name(comparison)
 
     if comparison.problem.space.items:  # there are too many thetas to list

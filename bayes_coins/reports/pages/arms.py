@@ -16,7 +16,7 @@ def arms_sentence(comparison: Comparison) -> str | None:
     assert difference is not None
     column = shortened(treated.column, 30)
     text = (
-        f"Over the whole sample the rate is {in_words(treated.rate)} with {column} = "
+        f"On average the rate is {in_words(treated.rate)} with {column} = "
         f"{shortened(treated.level, 30)} and {in_words(reference.rate)} with {column} = "
         f"{shortened(reference.level, 30)}, a difference of {in_words(difference)}."
     )
@@ -42,7 +42,7 @@ def arms_table(comparison: Comparison) -> list[Element]:
             if has_posterior:
                 rows[-1].append(_of_its_sign(arm.difference))
     note = (
-        "An arm's rate is what the whole sample would show if all of it were in that arm. "
+        "An arm's rate is the mean over all kinds of unit, as if all were in that arm. "
         "A difference is from the reference."
     )
     return [TextTable(header, rows, n_names=2), Paragraph(note, aside=True)]

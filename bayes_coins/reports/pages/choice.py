@@ -91,7 +91,8 @@ def _note_on_criteria(choice: Choice) -> str:
         notes.append("The probabilities take these models to be equally likely beforehand.")
     else:
         notes.append(
-            f"Beforehand, K {coin}s count 1 / K! as likely as one, with or without a spread."
+            f"The prior favours fewer {coin}s: two are half as likely as one, three a sixth, "
+            "and so on, with or without a spread."
         )
     if any(model.log_odds_for_zeros for model in choice.models):
         notes.append(f"The prior also allows for {coin}s that are absent from some items.")

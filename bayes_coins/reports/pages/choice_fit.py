@@ -59,7 +59,7 @@ def _note(choice: Choice) -> str:
     notes = [
         "Lower is better for AIC, BIC and aBIC, which is BIC adjusted for the sample's size.",
         f"Relative entropy is 1 where every unit's {coin} is certain.",
-        f"Smallest is the expected units of the least {coin}.",
+        f"Smallest is the estimated size of the smallest {coin}.",
     ]
     if best.df is not None:
         notes.append("G² sets each response pattern's count against what the model expects.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayes_coins.posterior.marginals import Marginal
 from bayes_coins.reports.names import em_name, interval_name
+from bayes_coins.reports.pages.covariates import reference_in_words
 from bayes_coins.reports.parameters import ReportedParameter, reported_parameters, reported_thetas
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import (
@@ -19,6 +20,7 @@ from bayes_coins.wording import (
     span,
 )
 from em_baseline.checks import counted
+from em_baseline.data.answers import DIE
 from em_baseline.fitting import Fit
 
 _MOST_ITEMS_IN_WORDS = 3  # for one coin; the table has the rest
@@ -40,8 +42,8 @@ def coin_sentences(comparison: Comparison) -> str | None:
     clauses = _coin_clauses(comparison)
     method = "the posterior" if posterior else em_name(comparison)
     clauses[0] = f"by {method}, {clauses[0]}"
-    if comparison.problem.space.terms:
-        clauses[0] = f"at the reference and {clauses[0]}"
+    if terms := comparison.problem.space.terms:
+        clauses[0] = f"with {reference_in_words(comparison, terms)}, and {clauses[0]}"
     return sentences(*(f"{capitalised(clause)}." for clause in clauses))
 
 
@@ -107,9 +109,9 @@ def _telling_answer(
         return None
     item, answer = (shortened(name, 30) for name in dice.pairs[place])
     elsewhere = "" if len(table) == 2 else "at most "
+    what = f'its share of "{answer}"' if item == DIE else f'answering "{answer}" to {item}'
     return (
-        f'stands out by answering "{answer}" to {item} '
-        f"({table[coin, place]:.0%}, against {elsewhere}{others[place]:.0%})"
+        f"stands out by {what} ({table[coin, place]:.0%}, against {elsewhere}{others[place]:.0%})"
     )
 
 

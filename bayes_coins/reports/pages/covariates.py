@@ -42,8 +42,8 @@ def _theta_covariates(comparison: Comparison) -> list[Element]:
     words = comparison.words
     reference = reference_in_words(comparison, comparison.problem.space.terms)
     note = (
-        f"An odds ratio multiplies the odds of {words.heads_noun}, "
-        "for a level against the reference, or for a step in a column: of 1, unless one is named. "
+        f"An odds ratio compares the odds of {words.heads_noun} at a level with those at the "
+        "reference. For a number, it is the effect of one step: of 1, unless another is named. "
         f"Each {words.theta} is that at {reference}."
     )
     caption = f"Each {words.coin}'s {words.theta} along each covariate, over the {words.round}s."
@@ -65,7 +65,8 @@ def _weight_covariates(comparison: Comparison) -> list[Element]:
     last_coin = f"{words.coin} {shortened(comparison.coins[-1])}"
     reference = reference_in_words(comparison, comparison.problem.space.weight_terms)
     note = (
-        f"An odds ratio multiplies the odds of a {words.coin} against {last_coin}. "
+        f"An odds ratio says how a covariate changes the odds of being in that {words.coin} "
+        f"and not in {last_coin}. "
         f"The weights above are those at {reference}."
     )
     categories = [curve for curve in comparison.curves("weights") if curve.levels]

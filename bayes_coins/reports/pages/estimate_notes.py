@@ -1,6 +1,7 @@
 """The small print under the table of estimates: what its rows and its columns mean."""
 
 from bayes_coins.reports.names import em_name
+from bayes_coins.reports.pages.covariates import reference_in_words
 from bayes_coins.reports.parameters import ReportedParameter, free_among
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.wording import sentences
@@ -45,6 +46,8 @@ def _notes_on_parameters(comparison: Comparison) -> list[str]:
     else:
         meaning = "Theta is a coin's chance of heads"
     notes = [f"{meaning}, and its weight is its share of the {words.unit}s."]
+    if terms := comparison.problem.space.weight_terms:
+        notes.append(f"These weights hold only where {reference_in_words(comparison, terms)}.")
     for part in comparison.problem.space.parts:
         if note := part.note():
             notes.append(note.format(coin=words.coin, round=words.round, unit=words.unit))
@@ -59,7 +62,7 @@ def _notes_on_em_intervals(comparison: Comparison, fit: Fit) -> list[str]:
             "at the number of trials that the curvature implies, and not from the profile."
         )
     elif fit.estimate == "ml":
-        source = f"{method}'s interval comes from the profile likelihood."
+        source = "EM finds the maximum likelihood, and its interval comes from the profile."
     else:
         source = f"{method}'s interval comes from the profile of the posterior."
     notes = [source]

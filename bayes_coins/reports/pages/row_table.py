@@ -66,7 +66,7 @@ def _answer_columns(shown: Problem) -> list[TextColumn]:
     if shown.mixture.raters:
         votes = [
             ", ".join(
-                f"{count:.0f} for {shortened(name, 14)}"
+                f'{count:.0f} say{"s" if count == 1 else ""} "{shortened(name, 14)}"'
                 for name, count in zip(shown.coins.names, by_coin, strict=True)
                 if count
             )

@@ -74,7 +74,7 @@ def _estimated_totals(comparison: Comparison) -> list[_EstimatedTotal]:
 
 def _total_in_words(total: _EstimatedTotal) -> str:
     if _is_endless(total.upper):
-        interval = f"{_count(total.lower)}, with no upper end"
+        interval = f"{_count(total.lower)} or more"
     else:
         interval = f"{_count(total.lower)} to {_count(total.upper)}"
     return f"{_count(total.value)} by {total.method} ({interval})"

@@ -11,7 +11,7 @@ def test_items_that_copy_each_other():
     heads = made.heads.copy()
     heads[:300, 4] = heads[:300, 1]
     message = findings(bc.Rounds(heads, 1, items=list("abcdef")))["items_dependent"]
-    assert message.split(": ")[1].startswith("items b and e agree more")
+    assert message.split(": ")[1].startswith("b and e go together more often")
 
 
 def test_dentists_agree_more_than_two_coins_explain():

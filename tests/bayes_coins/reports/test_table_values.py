@@ -215,7 +215,8 @@ def test_rates_by_item():
     result = bc.compare(made.rounds, bc.Mixture(spread="none"), method="em")
     rows = table_with(result, "item", "A", "B")
     assert [row[0] for row in rows] == ["item1", "item2", "item3"]
-    assert_shows([cell for row in rows for cell in row[1:]], result.em.theta.T)
+    with_ends = np.concatenate([result.em.theta[..., None], result.em.intervals().theta], axis=-1)
+    assert_shows([cell for row in rows for cell in row[1:]], with_ends.swapaxes(0, 1))
 
 
 def test_the_table_of_optima():
@@ -292,7 +293,7 @@ def test_how_far_two_items_agree():
     rounds = bc.Rounds([[0, 0], [0, 1], [1, 0], [1, 1]], 1, counts=[290, 210, 210, 290])
     result = bc.compare(rounds, bc.Mixture(1), method="em")
     z = np.sqrt(chi2_contingency([[290, 210], [210, 290]], correction=False).statistic)
-    assert_shows(between(result, "agree more (z =", ")"), z, slack=0.1)
+    assert_shows(between(result, "together more often (z =", ")"), z, slack=0.1)
 
 
 def test_a_studys_gap_and_the_error_of_its_rmse():

@@ -118,7 +118,7 @@ def test_two_arms_of_one_coin_are_two_binomials():
     # The curvature is taken a fraction of a toss further from the boundary than the estimate.
     assert (upper - lower) / 2 == pytest.approx(1.96 * error, rel=1 / 200)
     below = (result.parameter_draws()["slopes"] < 0).mean()
-    assert_shows(between(result, "the first is lower is", " By"), below)
+    assert_shows(between(result, "the first is lower is", " To see"), below)
 
 
 def test_an_odds_ratio_is_for_a_step_that_the_data_has():

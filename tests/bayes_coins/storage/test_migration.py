@@ -42,5 +42,5 @@ def test_a_released_floor_stays_on_the_sum_of_a_units_rounds():
     loaded = bc.load(RELEASED / "format-2-floor.nc")
     assert_holds(loaded.to_dict(), json.loads((RELEASED / "format-2-floor.json").read_text()))
     released = pd.read_csv(RELEASED / "format-2-floor.csv")
-    pd.testing.assert_frame_equal(loaded.labels(), released, check_dtype=False)
+    pd.testing.assert_frame_equal(loaded.labels()[released.columns], released, check_dtype=False)
     assert "--floor-on sum" in str(loaded)
