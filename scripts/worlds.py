@@ -85,10 +85,13 @@ def trial(
     rates = own_rates(rng, expit(logit(rate) + np.log(odds_ratio) * treated), **scatter)
     sizes = rng.integers(*tosses, n, endpoint=True)
     rounds = bc.Rounds(rng.binomial(sizes, rates), sizes, covariates={"treated": treated})
-    is_declared = _excludes_no_effect(compared(rounds, method="sample"))
+    result = compared(rounds)
+    is_declared = _excludes_no_effect(result)
     if odds_ratio != 1:
         return {"the effect is found": is_declared}
-    return {"false positives": is_declared}
+    lower, upper = result.em.intervals().slopes[0, 0]
+    is_unwarned = not lower <= 0 <= upper and not result.finding("few_units")
+    return {"false positives": is_declared, "by EM, with no warning": is_unwarned}
 
 
 def centres(n: int, periods: int, sd: float, rng: np.random.Generator) -> Measures:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_coins.engines.base import Draws, Target
 from bayes_coins.posterior.far_mass import mended_moments
+from bayes_coins.posterior.given_labels import sharpened
 from bayes_coins.posterior.marginals import Marginal, PosteriorSummary, Ranking, median_and_ends
 from bayes_coins.posterior.mode_visits import MODE_THAT_COUNTS, mode_of_draw
 from bayes_coins.posterior.moments import PosteriorMoments
@@ -47,6 +48,8 @@ def summarise(
         if mended is not None:
             moments = mended
             history += (_MENDED,)
+    if target is not None:
+        moments = sharpened(target.problem, run.draws.points, moments)
 
     em_quantiles = _em_quantiles(space, values, em)
     mixing = np.column_stack([diagnostics.ess_bulk, diagnostics.ess_tail, diagnostics.r_hat])
