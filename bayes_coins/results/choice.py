@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from bayes_coins.findings.goodness import is_beyond_chance
 from bayes_coins.results.base import SCHEMA, Result, plain
 from bayes_coins.results.comparison import Comparison
 from bayes_coins.results.labels import Labels
@@ -207,7 +208,29 @@ class Choice(Result):
             statements += self._left_open_by(model)
         at_least = min(statement.at_least for statement in statements)
         at_most = max(statement.at_most for statement in statements)
-        return at_least, max([at_most, *(model.coins for model in self.better_but_set_aside)])
+        left_open = self.better_but_set_aside + self._with_a_small_clone
+        return at_least, max([at_most, *(model.coins for model in left_open)])
+
+    @property
+    def _with_a_small_clone(self) -> list[Candidate]:
+        """The model with one more coin, where coins may be absent from items and it gains much.
+
+        The evidence comes from draws under a flat prior, which seldom visit a clone of a few units
+        that most items lack. So there it cannot rule one out against the likelihood.
+        """
+        best = self.ranked[0]
+        return [
+            model
+            for model in self.models
+            if (model.coins, model.spread) == (best.coins + 1, best.spread)
+            and model.log_odds_for_zeros
+            and not model.set_aside
+            and model.parameters
+            and best.parameters
+            and is_beyond_chance(
+                model.log_likelihood - best.log_likelihood, model.parameters - best.parameters
+            )
+        ]
 
     def _left_open_by(self, model: Candidate) -> list[Statement]:
         """Return what else the choice might state, if this model has not converged."""

@@ -141,3 +141,15 @@ def test_the_bootstrap_from_the_command_line(cli):
     assert (p_values["1"], p_values["beta_binomial"]) == (None, None)
     assert p_values["2"] == approx(0.1)  # the least that nine replicates can give
     assert 0.1 <= p_values["2+spread"] <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("in_second_sample", "at_most"), [(0.06, 3), (0.001, 2)])
+def test_a_clone_that_the_evidence_cannot_see_is_left_open(in_second_sample, at_most):
+    rates = np.full((3, 8), 0.001)
+    rates[0] = 0.42
+    rates[1:, 0] = 0.25
+    rates[2, 1] = in_second_sample
+    heads = np.random.default_rng(2).binomial(80, rates.repeat([60, 40, 3], axis=0))
+    choice = bc.choose(bc.Rounds(heads, 80), seed=1, jobs=1, draws=500)
+    assert choice.coins_settled == (2, at_most)
