@@ -85,12 +85,12 @@ def trial(
     rates = own_rates(rng, expit(logit(rate) + np.log(odds_ratio) * treated), **scatter)
     sizes = rng.integers(*tosses, n, endpoint=True)
     rounds = bc.Rounds(rng.binomial(sizes, rates), sizes, covariates={"treated": treated})
-    result = compared(rounds)
-    is_declared = _excludes_no_effect(result)
+    is_declared = _excludes_no_effect(compared(rounds, method="sample"))
     if odds_ratio != 1:
         return {"the effect is found": is_declared}
-    lower, upper = result.em.intervals().slopes[0, 0]
-    is_unwarned = not lower <= 0 <= upper and not result.finding("few_units")
+    by_em = compared(rounds, method="em")
+    lower, upper = by_em.em.intervals().slopes[0, 0]
+    is_unwarned = not lower <= 0 <= upper and not by_em.finding("few_units")
     return {"false positives": is_declared, "by EM, with no warning": is_unwarned}
 
 
