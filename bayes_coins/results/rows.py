@@ -116,9 +116,9 @@ class Rows:
         return len(space.coins) > 1 or bool(sampled.further_blocks)
 
     def rank_columns(self) -> dict[str, Floats]:
-        """Return each distinct row's rank among the fitted units, by its rate in the posterior."""
+        """Return each distinct row's rank among these units, by its rate in the posterior."""
         patterns = self.problem.patterns
-        if self.method != "posterior" or not (self.has_one_rate and self.are_fitted):
+        if self.method != "posterior" or not self.has_one_rate:
             return {}
         if patterns.n_units > MOST_RANKED:
             return {}
