@@ -158,7 +158,7 @@ def test_the_command_and_its_saved_result(cli):
     assert [model["name"] for model in found["models"]] == ["1", "2", "beta_binomial", "2+spread"]
     assert found["best"] == "1"
     assert cli("report", "r.nc", "--json").out == printed.out
-    assert "at least 1 coin; more" in " ".join(cli("report", "r.nc").out.split())
+    assert "at least 1 coin, and may hold more" in " ".join(cli("report", "r.nc").out.split())
 
 
 def test_one_output_that_fails_does_not_cost_the_others(cli, monkeypatch, tmp_path):

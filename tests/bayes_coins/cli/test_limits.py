@@ -11,6 +11,12 @@ import pytest
 
 from tests.conftest import GIBBS_OPTIONS, TWO_COINS_CSV, run_command
 
+# A small parent that prints its child's peak, since a process starts with its parent's.
+PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
 
 def limit(kind, size):
     return lambda: resource.setrlimit(kind, (size, size))
@@ -59,11 +65,6 @@ def test_ten_million_rounds_fit_in_a_gigabyte(tmp_path):
     small = tmp_path / "small.csv"
     run_command("simulate", "--seed", 1, "--out", small)
     run_command("compare", small, "--engine", "gibbs", "--spread", "shared")  # compiling is apart
-    # Through a small parent, since a process starts with its parent's peak.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
     words = [
         "-m",
         "bayes_coins",
@@ -75,7 +76,7 @@ def test_ten_million_rounds_fit_in_a_gigabyte(tmp_path):
         tmp_path / "r.nc",
     ]
     printed = subprocess.check_output(
-        [sys.executable, "-c", measure, sys.executable, *words], text=True
+        [sys.executable, "-c", PEAK_MEMORY, sys.executable, *words], text=True
     )
     assert "10,000,000 rounds" in printed
     assert int(printed.split()[-1]) * (1 if sys.platform == "darwin" else 1024) < 10**9
@@ -83,14 +84,15 @@ def test_ten_million_rounds_fit_in_a_gigabyte(tmp_path):
 
 @pytest.mark.slow
 def test_a_million_units_of_thirty_items_fit_in_two_gigabytes(tmp_path):
-    import resource
-
     theta = ",".join("/".join(map(str, own)) for own in np.tile([[0.8, 0.6], [0.3, 0.1]], 15))
     design = ["--theta", theta, "--rounds", 10**6, "--tosses", 1, "--seed", 1]
     run_command("simulate", *design, "--out", tmp_path / "s.csv")
-    printed = run_command("em", tmp_path / "s.csv", "--heads", "heads_*", "--tosses", 1).stdout
+    words = ["-m", "bayes_coins", "em", tmp_path / "s.csv", "--heads", "heads_*", "--tosses", "1"]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", PEAK_MEMORY, sys.executable, *words], text=True
+    )
     assert "0.80" in printed
-    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 2_000_000
+    assert int(printed.split()[-1]) < 2_000_000
 
 
 @pytest.mark.parametrize("command", ["compare", "choose"])

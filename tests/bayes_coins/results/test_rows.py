@@ -57,7 +57,8 @@ def test_flags_are_the_longest_list_within_the_rate():
 def test_rows_keep_their_names_through_saving_and_classifying(cli, table):
     rows = "".join(f"lot-{i},{h},100\n" for i, h in enumerate([2, 3, 1, 25, 2, 4, 28, 3, 2, 1] * 3))
     words = ["--heads", "defects", "--tosses", "made", "--id", "lot", "--flag", "A", "--seed", 1]
-    printed = cli("compare", table("lot,defects,made\n" + rows), *words, "--out", "r.nc").out
+    name = table("lot,defects,made\n" + rows).name  # a saved result keeps no folder
+    printed = cli("compare", name, *words, "--out", "r.nc").out
     assert "lot-3" in printed
     assert "lands heads" not in printed
     assert cli("report", "r.nc").out == printed
