@@ -33,7 +33,7 @@ class Responses(NamedTuple):
 def has_single_answers(problem: Problem) -> bool:
     """Say whether no unit answered any item more than once."""
     space = problem.space
-    once = problem.patterns.cells.tosses.max(initial=0) == 1 and not problem.rounds.apart
+    once = problem.patterns.kinds.tosses.max(initial=0) == 1 and not problem.rounds.apart
     return bool(space.items and once and not space.terms)
 
 
