@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bayes_coins.posterior.marginals import Marginal
 from bayes_coins.reports.names import em_name, interval_name
 from bayes_coins.results.comparison import Comparison
+from bayes_coins.results.quantities import Quantity
 from bayes_coins.wording import (
     DASH,
     block_value,
@@ -22,8 +23,11 @@ _ROUGH = 0.15  # Monte Carlo error of an sd, as a share of it, past which it has
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportedParameter:
-    """One number in the model, with what each method that was run says about it."""
+class ReportedParameter(Quantity):
+    """One number in the model, with what each method that was run says about it.
+
+    Where a covariate separates the data, `em` is the limit that the estimate tends to.
+    """
 
     entry: Entry
     name: str  # as in "theta A, relapse"
@@ -31,25 +35,6 @@ class ReportedParameter:
     subscript: str  # the "A, relapse" in it
     coin: str
     free: bool  # whether it was estimated
-    em: float | None  # EM's estimate, or the limit that it tends to
-    em_interval: tuple[float, float] | None
-    posterior: Marginal | None
-
-    @property
-    def value(self) -> float:
-        """The posterior's median, or else EM's estimate."""
-        if self.posterior:
-            return self.posterior.median
-        assert self.em is not None
-        return self.em
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """The posterior's interval, or else EM's."""
-        if self.posterior:
-            return self.posterior.lower, self.posterior.upper
-        assert self.em_interval is not None
-        return self.em_interval
 
     @property
     def places(self) -> int:

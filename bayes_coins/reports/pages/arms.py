@@ -36,7 +36,9 @@ def arms_table(comparison: Comparison) -> list[Element]:
     rows = []
     for arm in comparison.arms:
         name = f"{shortened(arm.column, 24)} = {shortened(arm.level, 24)}"
-        rows.append([name, "rate", *quantity_cells(arm.rate), *[""] * has_posterior])
+        rows.append([name, "rate", *quantity_cells(arm.rate)])
+        if has_posterior:
+            rows[-1].append("")
         if arm.difference:
             rows.append(["", "difference", *quantity_cells(arm.difference)])
             if has_posterior:

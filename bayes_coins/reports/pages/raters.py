@@ -20,7 +20,9 @@ def panel_sentences(comparison: Comparison) -> str | None:
     accuracy = comparison.rater_accuracy
     if not accuracy:
         return None
-    worst, *_, best = sorted([*accuracy] * 2, key=lambda rater: accuracy[rater].value)
+    ranked = sorted(accuracy, key=lambda rater: accuracy[rater].value)
+    worst = ranked[0]
+    best = ranked[-1]
     raters = (
         f"The most accurate rater is {shortened(best, 30)}, with {in_words(accuracy[best])} right, "
         f"and the least is {shortened(worst, 30)}, with {in_words(accuracy[worst])}."
